@@ -1,0 +1,74 @@
+"""What every script does at its edges: UTF-8 out, short errors, an exit code."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import json
+import os
+import re
+import sys
+from collections.abc import Callable
+
+from sight.errors import UsageError, VisionError
+
+TYPE_CHECKING = False  # `typing` is too slow to import at every start
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+EXIT_INTERRUPTED = 130
+EXIT_PIPE_CLOSED = 141
+
+
+class Parser(argparse.ArgumentParser):
+    """Reports a wrong call in two lines, like any other error."""
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(message, f"See {self.prog} --help.")
+
+
+def positive(text: str) -> int:
+    """An argument type for counts."""
+    if not (text.isdecimal() and int(text) > 0):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def run(command: Callable[[list[str]], int]) -> int:
+    """Call `command` with the script's arguments, and turn its failure into text and an exit code."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    try:
+        return command(sys.argv[1:])
+    except VisionError as error:
+        note(f"error: {error}")
+        return error.exit_code
+    except KeyboardInterrupt:
+        note("interrupted")
+        return EXIT_INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes stdout again at exit, which would fail the same way.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return EXIT_PIPE_CLOSED
+
+
+def emit(text: str) -> None:
+    sys.stdout.write(_harmless(text) + "\n")
+    sys.stdout.flush()
+
+
+def emit_json(value: object) -> None:
+    emit(json.dumps(value, ensure_ascii=False))
+
+
+def note(text: str) -> None:
+    sys.stderr.write(_harmless(text) + "\n")
+    sys.stderr.flush()
+
+
+def _harmless(text: str) -> str:
+    """A host turns a printed data: URI back into an image, and a terminal obeys escape codes."""
+    if ";base64," in text:
+        text = re.sub(r"(data:[\w/+.-]{1,80};base64,)[A-Za-z0-9+/=]{25,}", r"\1...", text)
+    return text.replace("\x1b", "\u241b")
