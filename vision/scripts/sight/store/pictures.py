@@ -1,0 +1,80 @@
+"""Pictures are plain files beside the database, so that dropping one frees its space at once."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sqlite3
+
+from sight.store.database import now, storable
+
+DEFAULT_MEGABYTES = 1000
+# Only the holder of the database's write lock writes here, so one name serves every process.
+_DRAFT = "incoming"
+
+
+class Pictures:
+    def __init__(self, home: str) -> None:
+        self.folder = os.path.join(home, "pictures")
+
+    def read(self, connection: sqlite3.Connection, image_id: str) -> tuple[str, bytes] | None:
+        row = connection.execute("SELECT name, bytes FROM images WHERE id = ?", (image_id,)).fetchone()
+        if row is None or not row[1]:
+            return None
+        try:
+            with open(self._path(image_id), "rb") as file:
+                data = file.read()
+        except FileNotFoundError:
+            return None
+        return (row[0], data) if len(data) == row[1] else None
+
+    def keep(
+        self,
+        connection: sqlite3.Connection,
+        image_id: str,
+        name: str,
+        data: bytes | None,
+        size: tuple[int, int],
+        cap: int,
+    ) -> None:
+        """Note the image as seen now, keep its bytes if they fit in `cap`, and drop the oldest for room."""
+        row = connection.execute("SELECT bytes FROM images WHERE id = ?", (image_id,)).fetchone()
+        before = kept = row[0] if row else 0
+        if data and len(data) <= cap:
+            self._write(image_id, data)
+            kept = len(data)
+        connection.execute(
+            "REPLACE INTO images VALUES (?, ?, ?, ?, ?, ?)", (image_id, storable(name), *size, kept, now())
+        )
+        used = connection.execute("SELECT picture_bytes FROM usage").fetchone()[0] + kept - before
+        while used > cap:
+            oldest = connection.execute(
+                "SELECT id, bytes FROM images WHERE bytes > 0 ORDER BY seen LIMIT 1"
+            ).fetchone()
+            if oldest is None:
+                break
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(self._path(oldest[0]))
+            connection.execute("UPDATE images SET bytes = 0 WHERE id = ?", oldest[:1])
+            used -= oldest[1]
+        connection.execute("UPDATE usage SET picture_bytes = ?", (used,))
+
+    def sweep(self, connection: sqlite3.Connection) -> None:
+        """Delete the files that no row claims: forgotten ones, and any left by a kill."""
+        kept = dict(connection.execute("SELECT id, bytes FROM images WHERE bytes > 0"))
+        for name in os.listdir(self.folder) if os.path.isdir(self.folder) else ():
+            if name not in kept and (name == _DRAFT or name.startswith("img-")):
+                os.unlink(self._path(name))
+        connection.execute("UPDATE usage SET picture_bytes = ?", (sum(kept.values()),))
+
+    def _write(self, image_id: str, data: bytes) -> None:
+        path = self._path(image_id)
+        if os.path.exists(path) and os.path.getsize(path) == len(data):
+            return
+        os.makedirs(self.folder, 0o700, exist_ok=True)
+        with open(self._path(_DRAFT), "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(data)
+        os.replace(self._path(_DRAFT), path)
+
+    def _path(self, image_id: str) -> str:
+        return os.path.join(self.folder, os.path.basename(image_id))

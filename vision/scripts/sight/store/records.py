@@ -1,0 +1,72 @@
+"""Keeping readings and decisions, and the record that they settle into."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from typing import Any
+
+from sight.store.database import now, storable, to_json
+from sight.store.entries import digest, put_entry
+from sight.store.settle import Decisions, Record, candidates_of, each_field, settle
+
+
+def with_history(connection: sqlite3.Connection, record: Record) -> Record:
+    """A new reading as it stands beside what is stored. Writes nothing."""
+    image, schema = _identity(record)
+    earlier = connection.execute(
+        "SELECT record FROM readings WHERE image = ? AND schema = ? AND digest != ? ORDER BY id",
+        (image, schema, _values_digest(record)),
+    )
+    return settle([*(json.loads(row[0]) for row in earlier), record], decisions_on(connection, image))
+
+
+def add_reading(connection: sqlite3.Connection, record: Record, checks: list[dict[str, Any]]) -> Record:
+    """A reading with the same values as a stored one takes its place; any other is added."""
+    at = now()
+    standing = with_history(connection, record)
+    connection.execute(
+        "REPLACE INTO readings VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+        (*_identity(record), _values_digest(record), at, to_json(record), to_json(checks)),
+    )
+    _publish(connection, standing, at)
+    return standing
+
+
+def add_decision(connection: sqlite3.Connection, image: str, path: str, decision: dict[str, Any]) -> None:
+    connection.execute(
+        "REPLACE INTO decisions VALUES (?, ?, ?)", (image, path, to_json({**decision, "at": now()}))
+    )
+    newest = connection.execute(
+        "SELECT record, at FROM readings WHERE id IN"
+        " (SELECT max(id) FROM readings WHERE image = ? GROUP BY schema)",
+        (image,),
+    )
+    for record, at in newest.fetchall():
+        _publish(connection, with_history(connection, json.loads(record)), at)
+
+
+def decisions_on(connection: sqlite3.Connection, image: str) -> Decisions:
+    rows = connection.execute("SELECT field, body FROM decisions WHERE image = ?", (image,))
+    return {path: json.loads(body) for path, body in rows}
+
+
+def texts_of(record: Record) -> Iterator[str]:
+    """What a record is found by."""
+    for _, field in each_field(record):
+        yield from dict.fromkeys(str(text) for text in (*candidates_of(field), field.get("text")) if text)
+    yield from (str(record[key]) for key in ("summary", "source", "schema") if record.get(key))
+
+
+def _publish(connection: sqlite3.Connection, record: Record, at: int) -> None:
+    image, schema = _identity(record)
+    put_entry(connection, digest("record", image, schema), [image], schema, record, texts_of(record), at)
+
+
+def _identity(record: Record) -> tuple[str, str]:
+    return record["image"], storable(record["schema"])
+
+
+def _values_digest(record: Record) -> str:
+    return digest([(path, field.get("value"), field["status"]) for path, field in each_field(record)])

@@ -1,0 +1,142 @@
+"""One record out of several readings of an image. No reading silently replaces another."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from typing import Any
+
+from sight.store.words import fold
+
+Record = dict[str, Any]
+Field = dict[str, Any]
+# By field path: {"value", "at", and for a line item "rows", the number of rows the user saw}.
+Decisions = Mapping[str, Mapping[str, Any]]
+
+VERIFIED, REVIEW, ABSENT = "verified", "review", "absent"
+_DECIMAL = re.compile(r"-?[0-9]{1,40}(\.[0-9]{1,40})?")
+
+
+def as_decimal(value: object) -> Decimal | None:
+    """The number in a normalised value, if it is one."""
+    return Decimal(value) if isinstance(value, str) and _DECIMAL.fullmatch(value) else None
+
+
+def plain(text: object) -> str:
+    """Text without the differences of case, width and spacing that two honest readings have."""
+    return "".join(fold(str(text)).split())
+
+
+def item_path(row_number: int, name: str) -> str:
+    return f"items.{row_number}.{name}"
+
+
+def each_field(record: Record) -> Iterator[tuple[str, Field]]:
+    """Every field with its path: `total`, `items.2.amount`."""
+    yield from record["fields"].items()
+    for number, row in enumerate(record.get("items") or (), 1):
+        for name, field in row.items():
+            yield item_path(number, name), field
+
+
+def candidates_of(field: Field) -> list[Any]:
+    """Every value that some read gave for a field."""
+    listed = [one.get("value") if isinstance(one, dict) else one for one in field.get("candidates") or ()]
+    values = [value for value in (field.get("value"), *listed) if value is not None]
+    return list({_claim(field, value): value for value in values}.values())
+
+
+def settle(readings: Sequence[Record], decisions: Decisions | None = None) -> Record:
+    """The newest of `readings` (oldest first), with contradictions under review and decisions applied."""
+    if len(readings) == 1 and not decisions:
+        return readings[0]
+    decisions = decisions or {}
+    record = {**readings[-1], "fields": _settle_row([reading["fields"] for reading in readings])}
+    for name in record["fields"].keys() & decisions.keys():
+        record["fields"][name] = _confirmed(record["fields"][name], decisions[name])
+    tables = [reading["items"] for reading in readings if reading.get("items")]
+    if tables:
+        record["items"] = _settle_items(tables, decisions)
+    return record
+
+
+def _settle_items(tables: list[list[dict[str, Field]]], decisions: Decisions) -> list[dict[str, Field]]:
+    """Rows are matched by position, so only among readings with the same number of them."""
+    counts = [len(table) for table in tables]
+    # A decision names a row by its number, so the rows that the user saw stay in force.
+    count = next((one["rows"] for one in decisions.values() if one.get("rows") in counts), counts[-1])
+    rows = [_settle_row(versions) for versions in zip(*(table for table in tables if len(table) == count))]
+    other = next((number for number in counts if number != count), None)
+    for number, row in enumerate(rows, 1):
+        for name, field in row.items():
+            decision = decisions.get(item_path(number, name))
+            if decision and decision.get("rows") == count:
+                row[name] = _confirmed(field, decision)
+            elif other and field["status"] == VERIFIED:
+                reason = f"readings disagree on the number of rows: {count} and {other}"
+                row[name] = {**field, "status": REVIEW, "reason": reason}
+    return rows
+
+
+def _settle_row(versions: Sequence[Mapping[str, Field]]) -> dict[str, Field]:
+    names = dict.fromkeys(name for version in reversed(versions) for name in version)
+    return {name: _settle_field([one[name] for one in versions if name in one]) for name in names}
+
+
+def _settle_field(versions: list[Field]) -> Field:
+    newest = versions[-1]
+    confirmed = [field for field in versions if field.get("confirmed")]
+    if confirmed:
+        return confirmed[-1]
+    standing = [field for field in versions if not _is_resolved_by(field, newest)]
+    # An unreadable field claims nothing, while an absent one claims that there is no value.
+    claims = {
+        _claim(newest, field.get("value")): field
+        for field in standing
+        if field.get("value") is not None or field["status"] == ABSENT
+    }
+    valued = [field for field in standing if field.get("value") is not None]
+    if len(claims) < 2:
+        if valued and newest.get("value") is None:
+            return {**valued[-1], "status": REVIEW, "reason": newest.get("reason")}
+        return newest
+    told = ["absent" if field.get("value") is None else str(field["value"]) for field in claims.values()]
+    values = [value for field in reversed(standing) for value in candidates_of(field)]
+    return {
+        **valued[-1],
+        "status": REVIEW,
+        "reason": "readings disagree: " + ", then ".join(told),
+        "candidates": candidates_of({**valued[-1], "candidates": values}),
+    }
+
+
+def _is_resolved_by(field: Field, newest: Field) -> bool:
+    """A doubt between candidates is answered, not contradicted, when one of them is later verified."""
+    return (
+        field["status"] == REVIEW
+        and newest["status"] == VERIFIED
+        and _claim(newest, newest["value"]) in [_claim(newest, value) for value in candidates_of(field)]
+    )
+
+
+def _claim(field: Field, value: object) -> object:
+    """What two readings must share to agree: 80.9 is 80.90, but the reference 007 is not 7."""
+    if value is None:
+        return None
+    number = as_decimal(value)
+    if number is None or field.get("type") == "text" or re.match("0[0-9]", str(value)):
+        return plain(value)
+    return number
+
+
+def _confirmed(field: Field, decision: Mapping[str, Any]) -> Field:
+    value = decision["value"]
+    kept = {key: item for key, item in field.items() if key != "candidates"}
+    return {
+        **kept,
+        "value": value,
+        "status": ABSENT if value is None else VERIFIED,
+        "reason": None,
+        "confirmed": True,
+    }

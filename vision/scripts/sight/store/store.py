@@ -1,0 +1,137 @@
+"""What the scripts that look at pictures remember. A failing store costs one warning, never the answer."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+
+from sight.store import entries
+from sight.store.database import Database, StoreError, now, storable
+from sight.store.pictures import DEFAULT_MEGABYTES, Pictures
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypeVar
+
+    Result = TypeVar("Result")
+
+# After a failed write, later ones are skipped for this long, so that a stuck lock is waited for once.
+_REST_SECONDS = 60
+
+
+class Store:
+    """Opens lazily, and may be shared by threads. `megabytes` is the setting VISION_STORE_MB."""
+
+    def __init__(self, home: str, warn: Callable[[str], None], megabytes: str | None = None) -> None:
+        self._database = Database(home)
+        self._pictures = Pictures(self._database.home)
+        self._warn = warn
+        self._megabytes = megabytes
+        self._lock = threading.RLock()
+        self._warned = False
+        self._failed_at: float | None = None
+
+    def put_image(self, image_id: str, name: str, data: bytes | None, width: int, height: int) -> None:
+        self._write(lambda db: self._pictures.keep(db, image_id, name, data, (width, height), self._cap()))
+
+    def get_image(self, image_id: str) -> tuple[str, bytes] | None:
+        return self._read(lambda db: self._pictures.read(db, image_id))
+
+    def get_reply(self, key: str) -> dict[str, Any] | None:
+        def newest(db: sqlite3.Connection) -> dict[str, Any] | None:
+            row = db.execute(
+                "SELECT body FROM calls WHERE key = ? AND reusable = 1 ORDER BY id DESC LIMIT 1", (key,)
+            ).fetchone()
+            return json.loads(row[0]).get("reply") if row else None
+
+        return self._read(newest)
+
+    def put_call(self, key: str, image_ids: list[str], call: Mapping[str, object], reusable: bool) -> None:
+        self._write(lambda db: entries.add_call(db, key, image_ids, call, reusable))
+
+    def put_answer(
+        self, image_ids: list[str], source_name: str, question: str, mode: str | None, model: str, text: str
+    ) -> None:
+        self._write(lambda db: entries.add_answer(db, image_ids, source_name, question, mode, model, text))
+
+    def put_record(self, record: dict[str, Any], checks: list[dict[str, Any]]) -> dict[str, Any]:
+        """Returns the record as it stands beside earlier readings and the user's decisions."""
+        from sight.store import records
+
+        return (
+            self._write(lambda db: records.add_reading(db, record, checks))
+            or self._read(lambda db: records.with_history(db, record))
+            or record
+        )
+
+    def get_memo(self, key: str) -> str | None:
+        query = "SELECT value FROM memos WHERE key = ?"
+        row = self._read(lambda db: db.execute(query, (storable(key),)).fetchone())
+        return str(row[0]) if row else None
+
+    def put_memo(self, key: str, value: str, image_id: str | None = None) -> None:
+        row = (storable(key), storable(value), image_id, now())
+        self._write(lambda db: db.execute("REPLACE INTO memos VALUES (?, ?, ?, ?)", row))
+
+    @contextlib.contextmanager
+    def together(self) -> Iterator[None]:
+        """Several puts in one transaction. Other threads and processes wait, so keep slow work outside."""
+        with self._lock:
+            transaction = contextlib.ExitStack()
+            if self._may_write():
+                with self._tolerating(writing=True):
+                    transaction.enter_context(self._database.writing())
+            try:
+                yield
+            finally:
+                # Each put is whole by itself, so those before a failure are worth keeping.
+                with self._tolerating(writing=True):
+                    transaction.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._database.close()
+
+    def _read(self, job: Callable[[sqlite3.Connection], Result]) -> Result | None:
+        with self._lock, self._tolerating(writing=False):
+            if self._database.exists():
+                with self._database.reading() as connection:
+                    return job(connection)
+        return None
+
+    def _write(self, job: Callable[[sqlite3.Connection], Result]) -> Result | None:
+        with self._lock, self._tolerating(writing=True):
+            if self._may_write():
+                with self._database.writing() as connection:
+                    return job(connection)
+        return None
+
+    def _may_write(self) -> bool:
+        return self._failed_at is None or time.monotonic() - self._failed_at > _REST_SECONDS
+
+    @contextlib.contextmanager
+    def _tolerating(self, writing: bool) -> Iterator[None]:
+        try:
+            yield
+        except StoreError as error:
+            if writing:
+                self._failed_at = time.monotonic()
+            if not self._warned:
+                self._warned = True
+                self._warn(f"warning: {error.cause}; going on without remembering. {error.fix}")
+
+    def _cap(self) -> int:
+        try:
+            cap = int(float(self._megabytes or DEFAULT_MEGABYTES) * 1e6)
+        except (ValueError, OverflowError):
+            cap = -1
+        if cap >= 0:
+            return cap
+        # The user may have meant more than the default, so a typing slip must not drop pictures.
+        self._warn(f"warning: VISION_STORE_MB={self._megabytes} is not a number of megabytes; no cap applies")
+        self._megabytes = "1e12"
+        return self._cap()
