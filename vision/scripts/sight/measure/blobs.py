@@ -1,0 +1,93 @@
+"""Connected regions of a mask whose rows are integers: bit x is pixel x."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+from sight.errors import ImageError
+from sight.raster.image import Box
+
+MAX_RUNS = 2_000_000
+
+Run = tuple[int, int, int]  # y, left, right
+
+_DIGITS = b"0" + b"1" * 255
+_FROM_DIGITS = bytes.maketrans(b"01", b"\x00\xff")
+
+
+class Blob:
+    __slots__ = ("area", "box", "runs")
+
+    def __init__(self, runs: list[Run]) -> None:
+        _, lefts, rights = zip(*runs)
+        self.runs = runs  # from top to bottom
+        self.area: int = sum(rights) - sum(lefts)
+        self.box: Box = (min(lefts), runs[0][0], max(rights), runs[-1][0] + 1)
+
+
+def pack(mask: bytes) -> int:
+    """A bit for each byte, set where the byte is not 0."""
+    return int(mask.translate(_DIGITS)[::-1], 2)
+
+
+def unpack(bits: int, length: int) -> bytes:
+    return f"{bits:0{length}b}".encode()[::-1].translate(_FROM_DIGITS)
+
+
+def spans(bits: int) -> list[tuple[int, int]]:
+    """Start and end of each run of set bits."""
+    return [match.span() for match in re.finditer("1+", f"{bits:b}"[::-1])] if bits else []
+
+
+def find_blobs(rows: Iterable[int]) -> list[Blob]:
+    """Regions joined by sides or corners, in the order of their first pixels."""
+    runs: list[Run] = []
+    parent: list[int] = []
+
+    def root(index: int) -> int:
+        while parent[index] != index:
+            parent[index] = parent[parent[index]]
+            index = parent[index]
+        return index
+
+    previous, found, upper = 0, spans(0), 0
+    for y, bits in enumerate(rows):
+        if bits != previous:
+            previous, found = bits, spans(bits)
+        row_start = len(runs)
+        if row_start > MAX_RUNS:
+            raise ImageError("the picture has too much fine detail to count", "Give a smaller --region.")
+        for left, right in found:
+            owner = len(runs)
+            parent.append(owner)
+            runs.append((y, left, right))
+            while upper < row_start and runs[upper][2] < left:
+                upper += 1
+            touching = upper
+            while touching < row_start and runs[touching][1] <= right:
+                other = root(touching)
+                if other < owner:
+                    owner, other = other, owner
+                parent[other] = owner
+                touching += 1
+        upper = row_start
+    groups: dict[int, list[Run]] = {}
+    for index, run in enumerate(runs):
+        parent[index] = parent[parent[index]]  # a parent comes earlier, so it already names its root
+        groups.setdefault(parent[index], []).append(run)
+    return [Blob(group) for group in groups.values()]
+
+
+def enclosing(boxes: Sequence[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes)
+    return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def box_area(box: Box) -> int:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def shared_area(a: Box, b: Box) -> int:
+    width = min(a[2], b[2]) - max(a[0], b[0])
+    return max(0, width * max(0, min(a[3], b[3]) - max(a[1], b[1])))

@@ -1,0 +1,114 @@
+"""The colours of a picture, exactly."""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from sight.measure import planes
+from sight.raster import ops
+from sight.raster.image import Image
+
+MAX_TALLIED = 200_000  # distinct colours; past this, only the commonest of a sample are counted
+SAMPLE_PIXELS = 200_000
+FINALISTS = 4096
+TRANSPARENT = 0
+
+
+def to_hex(channels: Sequence[int]) -> str:
+    """#rrggbb, or #rrggbbaa for a colour that is not opaque."""
+    values = bytes(channels) * 3 if len(channels) == 1 else bytes(channels)
+    return "#" + (values[:3] if values[3:] == b"\xff" else values).hex()
+
+
+def color_at(image: Image, x: int, y: int) -> str:
+    return to_hex(image.rows[y][x * image.channels : (x + 1) * image.channels])
+
+
+def main_colors(image: Image, limit: int = 8) -> list[dict[str, object]]:
+    """The commonest visible colours, each with its share of all the pixels."""
+    return _listing(_tally(image), image, limit)
+
+
+def describe_colors(image: Image, limit: int) -> dict[str, object]:
+    counts = _tally(image)
+    pixels = image.width * image.height
+    result: dict[str, object] = {"colors": _listing(counts, image, limit)}
+    clear = counts.pop(TRANSPARENT, 0)
+    if clear:
+        result["transparent"] = _share(clear, pixels)
+    complete = sum(counts.values()) + clear == pixels
+    result["distinct"] = len(counts) if complete else f"over {MAX_TALLIED}"
+    if 2 * sum(count for _, count in counts.most_common(limit)) < pixels - clear:
+        result["tones"] = _tones(image, limit)
+    return result
+
+
+def _listing(counts: Counter[int], image: Image, limit: int) -> list[dict[str, object]]:
+    visible = [entry for entry in counts.most_common(limit + 1) if entry[0] != TRANSPARENT]
+    pixels = image.width * image.height
+    return [
+        {"hex": to_hex(_channels(color)), "share": _share(count, pixels)} for color, count in visible[:limit]
+    ]
+
+
+def _share(count: int, total: int) -> float:
+    """Four digits, but never 1 for less than all."""
+    share = float(f"{count / total:.4g}")
+    return share if count == total else min(share, 0.9999)
+
+
+def _channels(color: int) -> bytes:
+    return color.to_bytes(4, sys.byteorder)
+
+
+def _pixels(image: Image, row: bytes) -> Sequence[int]:
+    """A number a pixel. Whatever colour hides under full transparency, the number is TRANSPARENT."""
+    if image.mode != "RGBA":
+        row = ops.to_mode(Image(image.width, 1, image.mode, [row]), "RGBA").rows[0]
+    elif 0 in row[3::4]:
+        visible = bytearray(len(row))
+        visible[::4] = planes.above(row[3::4], 0)
+        row = (planes.number(row) & planes.number(bytes(visible)) * 0x01010101).to_bytes(len(row), "little")
+    return memoryview(row).cast("I")
+
+
+def _sample(image: Image) -> Counter[int]:
+    counts: Counter[int] = Counter()
+    for row in image.rows[:: max(1, image.width * image.height // SAMPLE_PIXELS)]:
+        counts.update(_pixels(image, row))
+    return counts
+
+
+def _tally(image: Image, only: set[int] | None = None) -> Counter[int]:
+    counts: Counter[int] = Counter()
+    for row, repeats in Counter(image.rows).items():
+        pixels: Iterable[int] = _pixels(image, row)
+        if only:
+            pixels = filter(only.__contains__, pixels)
+        if repeats == 1:
+            counts.update(pixels)
+        else:
+            counts.update({color: count * repeats for color, count in Counter(pixels).items()})
+        if len(counts) > MAX_TALLIED:
+            return _tally(
+                image, {TRANSPARENT, *(color for color, _ in _sample(image).most_common(FINALISTS))}
+            )
+    return counts
+
+
+def _tones(image: Image, limit: int) -> list[dict[str, object]]:
+    """For photos and gradients, where no exact colour is common: the means of groups of like colours."""
+    counts = _sample(image)
+    total = sum(counts.values())
+    counts.pop(TRANSPARENT, 0)
+    groups: dict[tuple[int, int, int], list[int]] = {}
+    for color, count in counts.items():
+        red, green, blue, _ = _channels(color)
+        group = groups.setdefault((red // 52, green // 52, blue // 52), [0, 0, 0, 0])
+        group[:] = group[0] + count, group[1] + red * count, group[2] + green * count, group[3] + blue * count
+    return [
+        {"hex": to_hex([round(value / count) for value in sums]), "share": round(count / total, 3)}
+        for count, *sums in sorted(groups.values(), reverse=True)[:limit]
+    ]

@@ -1,0 +1,100 @@
+"""What changed between two pictures, laid top left on top left."""
+
+from __future__ import annotations
+
+from sight.measure import planes
+from sight.measure.blobs import enclosing, find_blobs, pack, shared_area, unpack
+from sight.raster import ops
+from sight.raster.image import Box, Image
+
+MAX_BOXES = 50
+NEAR = 8  # changes with up to this many pixels between them share a box
+
+
+class Difference:
+    def __init__(self, first: Image, second: Image, tolerance: int = 0) -> None:
+        self.width, self.height = max(first.width, second.width), max(first.height, second.height)
+        self.changed_pixels = 0
+        self.rows: list[int] = []  # bit x is set where pixel x changed
+        mode = max(first, second, key=lambda image: image.channels).mode
+        first, second = (
+            image if image.mode == mode else ops.to_mode(image, mode) for image in (first, second)
+        )
+        shared = min(first.width, second.width)
+        length, overhang = shared * first.channels, (1 << self.width) - (1 << shared)
+        for a, b in zip(first.rows, second.rows):
+            bits = 0
+            if a != b:
+                changes = _changes(a[:length], b[:length], first.channels, tolerance)
+                self.changed_pixels += self.width - changes.count(0)
+                bits = pack(changes) | overhang
+            self.rows.append(bits)
+        taller = max(first, second, key=lambda image: image.height)
+        extra_rows = self.height - len(self.rows)
+        self.rows += [(1 << taller.width) - 1] * extra_rows
+        self.changed_pixels += taller.width * extra_rows
+
+    def boxes(self) -> list[Box]:
+        """Tight boxes that hold every change. Where they would be too many, farther changes merge."""
+        gap = NEAR
+        while True:
+            boxes = _boxes_within(self.rows, gap)
+            if len(boxes) <= 10 * MAX_BOXES:
+                boxes = _merge_overlapping(boxes)
+                if len(boxes) <= MAX_BOXES:
+                    return sorted(boxes, key=lambda box: (box[1], box[0]))
+            gap *= 2
+
+    def picture(self, backdrop: Image) -> Image:
+        """`backdrop` in pale grey, with the changed pixels red."""
+        white = (255, 255, 255)
+        backdrop = ops.pad(ops.flatten(backdrop, white), self.width, self.height, white)
+        pale = planes.table(lambda value: 170 + value / 3)
+        rows = []
+        for row, bits in zip(backdrop.rows, self.rows):
+            red = others = row[1::3].translate(pale)
+            if bits:
+                changed = unpack(bits, self.width)
+                red, others = planes.either([red, changed]), planes.excess(others, changed)
+            drawn = bytearray(row)
+            drawn[0::3], drawn[1::3], drawn[2::3] = red, others, others
+            rows.append(bytes(drawn))
+        return Image(self.width, self.height, "RGB", rows)
+
+
+def _changes(a: bytes, b: bytes, channels: int, tolerance: int) -> bytes:
+    """A byte a pixel, 0 where it is the same in both rows."""
+    if tolerance:
+        unlike = planes.number(planes.above(planes.distance(a, b), tolerance))
+    else:
+        unlike = planes.number(a) ^ planes.number(b)
+    gathered = unlike
+    for channel in range(1, channels):
+        gathered |= unlike >> 8 * channel
+    changes = gathered.to_bytes(len(a), "little")[::channels]
+    if channels == 4 and 0 in a[3::4]:
+        return planes.both(changes, planes.above(planes.either([a[3::4], b[3::4]]), 0))
+    return changes
+
+
+def _boxes_within(rows: list[int], gap: int) -> list[Box]:
+    """Smear each change `gap` pixels right and down, so that near ones join; then take that off again."""
+    smeared = rows + [0] * gap
+    reach = 0
+    while reach < gap:
+        step = min(reach + 1, gap - reach)
+        smeared = [row | higher for row, higher in zip(smeared, [0] * step + smeared)]
+        smeared = [row | row << step for row in smeared]
+        reach += step
+    boxes = (blob.box for blob in find_blobs(smeared))
+    return [(left, top, right - gap, bottom - gap) for left, top, right, bottom in boxes]
+
+
+def _merge_overlapping(boxes: list[Box]) -> list[Box]:
+    merged: list[Box] = []
+    for box in boxes:
+        while overlapping := [other for other in merged if shared_area(box, other)]:
+            merged = [other for other in merged if other not in overlapping]
+            box = enclosing([box, *overlapping])
+        merged.append(box)
+    return merged
