@@ -1,4 +1,4 @@
-"""Decoded pixels."""
+"""Decoded pixels, and the facts in a file's header."""
 
 from __future__ import annotations
 
@@ -26,3 +26,48 @@ class Image:
     @property
     def size(self) -> tuple[int, int]:
         return self.width, self.height
+
+
+class Header:
+    """What a file says of itself before any pixel is decoded.
+
+    `width` and `height` are upright. `private`: it holds more than the picture (see `metadata`).
+    `portable`: a still PNG or JPEG of a kind that every endpoint decodes.
+    `damage`: what is wrong with the rest of the file, if reading the headers showed it.
+    """
+
+    __slots__ = (
+        "damage",
+        "format",
+        "frames",
+        "has_alpha",
+        "height",
+        "orientation",
+        "portable",
+        "private",
+        "width",
+    )
+
+    def __init__(
+        self,
+        format: str,
+        stored_width: int,
+        stored_height: int,
+        *,
+        orientation: int = 1,
+        has_alpha: bool = False,
+        frames: int = 1,
+        private: bool = False,
+        portable: bool = False,
+        damage: str = "",
+    ) -> None:
+        sideways = orientation >= 5
+        self.format = format
+        self.width = stored_height if sideways else stored_width
+        self.height = stored_width if sideways else stored_height
+        self.orientation = orientation
+        self.has_alpha = has_alpha
+        self.frames = frames
+        self.private = private
+        self.portable = portable
+        self.damage = damage

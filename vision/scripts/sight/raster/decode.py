@@ -1,0 +1,84 @@
+"""Files to upright pixels. Each codec is imported only when a file needs it."""
+
+from __future__ import annotations
+
+import struct
+
+from sight.errors import ImageError
+from sight.raster import ops
+from sight.raster.header import read_header
+from sight.raster.image import Header, Image
+from sight.raster.limits import damaged
+
+PAGED_FORMATS = ("pdf", "tiff")
+
+
+def decode(data: bytes, *, at_least: int | None = None, page: int = 1) -> Image:
+    """The upright picture: of an animation its first frame, of a PDF or TIFF the given page.
+
+    With `at_least`, a JPEG may come at 1/2, 1/4 or 1/8 of its size, its long side no shorter than that.
+    Raises NoConverterError if the format needs a program that is not installed.
+    """
+    header = read_sound_header(data)
+    pages = header.frames if header.format in PAGED_FORMATS else 1
+    if not 1 <= page <= pages:
+        raise ImageError(f"there is no page {page}: the file has {pages}")
+    try:
+        image = _decode_here(data, header, at_least)
+    except (struct.error, IndexError):
+        raise damaged(header.format, "its pixel data is cut short or not valid") from None
+    if image is None:
+        from sight.raster.foreign.convert import convert
+
+        image = convert(data, header, page)
+    return image
+
+
+def decode_alpha(data: bytes) -> Image | None:
+    """The upright alpha plane, or None if there is none. Lossy WebP needs no converter for this."""
+    header = read_sound_header(data)
+    if not header.has_alpha:
+        return None
+    if header.format == "webp":
+        from sight.raster.webp.decoder import decode_webp_alpha
+
+        return ops.upright(decode_webp_alpha(data), header.orientation)
+    image = decode(data)
+    return ops.alpha_plane(image) if image.mode == "RGBA" else None
+
+
+def read_sound_header(data: bytes) -> Header:
+    header = read_header(data)
+    if header.damage:
+        raise damaged(header.format, header.damage)
+    return header
+
+
+def _decode_here(data: bytes, header: Header, at_least: int | None) -> Image | None:
+    """None for what is left to a converter."""
+    image: Image | None = None
+    if header.format == "jpeg":
+        from sight.raster.jpeg.decoder import decode_jpeg
+
+        return decode_jpeg(data, header.orientation, at_least)
+    if header.format == "png":
+        from sight.raster.png.decoder import decode_png
+
+        image = decode_png(data)
+    elif header.format == "gif":
+        from sight.raster.gif.decoder import decode_gif
+
+        image = decode_gif(data)
+    elif header.format == "webp":
+        from sight.raster.webp.decoder import decode_webp
+
+        image = decode_webp(data)
+    elif header.format == "bmp":
+        from sight.raster.bmp import decode_bmp
+
+        image = decode_bmp(data)
+    elif header.format == "ico":
+        from sight.raster.ico import decode_ico
+
+        image = decode_ico(data)
+    return image and ops.upright(image, header.orientation)

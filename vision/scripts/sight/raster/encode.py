@@ -1,0 +1,18 @@
+"""Pixels to files."""
+
+from __future__ import annotations
+
+from sight.raster.image import Image
+
+
+def encode_png(image: Image) -> bytes:
+    from sight.raster.png import encoder
+
+    return encoder.encode_png(image)
+
+
+def encode_jpeg(image: Image, quality: int = 85) -> bytes:
+    """Baseline, grey or 4:2:0. Transparency is laid over white."""
+    from sight.raster.jpeg import encoder
+
+    return encoder.encode_jpeg(image, quality)

@@ -1,0 +1,76 @@
+"""TIFF directories, and the EXIF block that is made of them."""
+
+from __future__ import annotations
+
+import struct
+
+ORIENTATION = 0x0112
+SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")  # the last two are BigTIFF
+JPEG_PREFIX = b"Exif\0\0"
+
+_DETAILS = 0x8769
+# Size, resolution, colour space and version numbers: nothing about a person, device, place or time.
+_HARMLESS = {0x100, 0x101, ORIENTATION, 0x11A, 0x11B, 0x128, 0x213, _DETAILS}
+_HARMLESS |= {0x9000, 0x9101, 0xA000, 0xA001, 0xA002, 0xA003, 0xA406}
+_HARMLESS_BYTES = 256  # all of those fit; a longer block may hold the remains of deleted tags
+_INTEGER_CODES = {1: "B", 3: "H", 4: "I", 13: "I", 16: "Q"}
+
+
+class Directories:
+    """Reads a TIFF structure. An offset outside it raises struct.error."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.order = "<" if data.startswith(b"II") else ">"
+        big = b"+" in data[2:4]
+        self.count_code, self.offset_code, self.word = ("Q", "Q", 8) if big else ("H", "I", 4)
+        self.first = self._number(self.offset_code, self.word)
+
+    def _number(self, code: str, at: int) -> int:
+        return int(struct.unpack_from(self.order + code, self.data, min(at, len(self.data)))[0])
+
+    def _entries(self, at: int) -> range:
+        start, size = at + struct.calcsize(self.count_code), 4 + 2 * self.word
+        return range(start, start + self._number(self.count_code, at) * size, size)
+
+    def following(self, at: int) -> int:
+        """The offset of the directory after the one at `at`, or 0."""
+        return self._number(self.offset_code, self._entries(at).stop)
+
+    def tags(self, at: int) -> dict[int, int]:
+        """Each tag's first value, or 0 where that is not a whole number held in the entry itself."""
+        found = {}
+        for entry in self._entries(at):
+            code = _INTEGER_CODES.get(self._number("H", entry + 2), "")
+            inline = code and self._number(self.offset_code, entry + 4) * struct.calcsize(code) <= self.word
+            found[self._number("H", entry)] = self._number(code, entry + 4 + self.word) if inline else 0
+        return found
+
+
+def orientation_in(tags: dict[int, int]) -> int:
+    orientation = tags.get(ORIENTATION, 1)
+    return orientation if 1 <= orientation <= 8 else 1
+
+
+def read_exif(block: bytes) -> tuple[int, bool]:
+    """The orientation, and whether the block holds anything private. One that is unreadable may."""
+    block = block.removeprefix(JPEG_PREFIX)
+    orientation = 1
+    if not block.startswith(SIGNATURES):
+        return orientation, True
+    try:
+        directories = Directories(block)
+        tags = directories.tags(directories.first)
+        orientation = orientation_in(tags)
+        if len(block) > _HARMLESS_BYTES or directories.following(directories.first):
+            return orientation, True
+        if _DETAILS in tags:
+            tags.update(directories.tags(tags[_DETAILS]))
+        return orientation, not tags.keys() <= _HARMLESS
+    except struct.error:
+        return orientation, True
+
+
+def orientation_only(orientation: int) -> bytes:
+    """An EXIF block that holds nothing else."""
+    return b"MM\0*" + struct.pack(">IHHHIHHI", 8, 1, ORIENTATION, 3, 1, orientation, 0, 0)

@@ -1,0 +1,87 @@
+"""Tells an image's format from its bytes, and reads its headers."""
+
+from __future__ import annotations
+
+import struct
+import sys
+
+from sight.errors import ImageError
+from sight.raster import limits
+from sight.raster.image import Header
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import ModuleType
+
+__all__ = ["Header", "read_header", "structure_module"]
+
+# Each has a `read_header(data)`, and is imported only when a file of its format turns up.
+_STRUCTURE_MODULES = {
+    "png": "png.structure",
+    "jpeg": "jpeg.structure",
+    "gif": "gif.structure",
+    "webp": "webp.structure",
+    "bmp": "bmp",
+    "ico": "ico",
+    "avif": "foreign.heif",
+    "heic": "foreign.heif",
+    "tiff": "foreign.tiff",
+    "svg": "foreign.svg",
+    "pdf": "foreign.pdf",
+}
+_SIGNATURES = {
+    "png": (b"\x89PNG\r\n\x1a\n",),
+    "jpeg": (b"\xff\xd8\xff",),
+    "gif": (b"GIF87a", b"GIF89a"),
+    "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+}
+_BMP_HEADER_SIZES = (12, 16, 40, 52, 56, 64, 108, 124)
+_HEIC_BRANDS = {b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1"}
+
+
+def read_header(data: bytes) -> Header:
+    """Raises ImageError if `data` is not an image, or is past a limit."""
+    limits.check_bytes(len(data))
+    format = _format_of(data)
+    try:
+        header: Header = structure_module(format).read_header(data)
+    except (struct.error, IndexError):  # a field lies past the end of what holds it
+        raise limits.damaged(format, "its header is cut short or not valid") from None
+    limits.check_size(header.width, header.height)
+    return header
+
+
+def structure_module(format: str) -> ModuleType:
+    name = f"sight.raster.{_STRUCTURE_MODULES[format]}"
+    __import__(name)
+    return sys.modules[name]
+
+
+def _format_of(data: bytes) -> str:
+    for format, signatures in _SIGNATURES.items():
+        if data.startswith(signatures):
+            return format
+    if data.startswith(b"RIFF") and data[8:12] == b"WEBP":
+        return "webp"
+    if (
+        data.startswith(b"BM")
+        and len(data) > 18
+        and struct.unpack_from("<I", data, 14)[0] in _BMP_HEADER_SIZES
+    ):
+        return "bmp"
+    if data[4:8] == b"ftyp":
+        brands = {data[at : at + 4] for at in range(8, min(256, int.from_bytes(data[:4], "big")), 4)}
+        if brands & {b"avif", b"avis"}:
+            return "avif"
+        if brands & _HEIC_BRANDS:
+            return "heic"
+    elif data.startswith(b"\0\0\1\0") and data[4:6] != b"\0\0":
+        return "ico"
+    if data[:1024].removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"%PDF-"):
+        return "pdf"
+    if structure_module("svg").is_svg(data):
+        return "svg"
+    raise ImageError(
+        "not an image" if data else "not an image: the file is empty",
+        "The formats read are PNG, JPEG, GIF, WebP, BMP, ICO, HEIC, AVIF, TIFF, SVG and PDF.",
+    )

@@ -1,0 +1,90 @@
+"""Smooth resizing: a triangle filter to shrink, Catmull-Rom to enlarge.
+
+Each new row is a weighted sum of whole rows. Columns get the same treatment after a transpose.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate
+
+from sight.raster.image import Image
+from sight.raster.lanes import CLAMP_BIAS, Lanes
+from sight.raster.limits import check_size
+from sight.raster.rows import columns
+
+# Weights are fractions of 2**bits. Catmull-Rom overshoots, so it leaves a bit of each lane as headroom.
+_SHRINK_BITS, _ENLARGE_BITS = 8, 7
+_UNDERSHOOT = 64
+_LARGEST_STEP = 16  # beyond it, weights of 8 bits are too coarse, and shrinking takes two steps
+
+
+def resize(image: Image, width: int, height: int) -> Image:
+    """Channels are resized apart, so flatten first where colour hides under transparency."""
+    check_size(width, height)
+    rows, count = image.rows, image.channels
+    if height < image.height:  # the transposes run at the smaller height
+        rows = resample(rows, height)
+    if width != image.width:
+        lines = columns(rows)
+        channels = [resample(lines[index::count], width) for index in range(count)]
+        del lines
+        rows = columns([line for pixel in zip(*channels) for line in pixel])
+    return Image(width, height, image.mode, resample(rows, height))
+
+
+def resample(lines: Sequence[bytes], count: int) -> list[bytes]:
+    """`count` lines that span what `lines` span."""
+    if count == len(lines):
+        return list(lines)
+    if len(lines) > count * _LARGEST_STEP:
+        lines = resample(lines, count * _LARGEST_STEP // 2)
+    return list(_weighted_sums(lines, count))
+
+
+def _weighted_sums(lines: Sequence[bytes], count: int) -> Iterator[bytes]:
+    lanes = Lanes(len(lines[0]))
+    enlarging = count > len(lines)
+    bits = _ENLARGE_BITS if enlarging else _SHRINK_BITS
+    start = lanes.one * ((1 << bits - 1) + (_UNDERSHOOT << bits if enlarging else 0))
+    nine_bits, to_bias = lanes.one * 0x1FF, lanes.one * (CLAMP_BIAS - _UNDERSHOOT)
+    halves: dict[int, tuple[int, int]] = {}
+    for first, weights in _taps(len(lines), count):
+        window = range(first, first + len(weights))
+        if all(lines[index] == lines[first] for index in window[1:]):
+            yield lines[first]
+            continue
+        halves = {index: halves.get(index) or lanes.split(lines[index]) for index in window}
+        even = odd = start
+        for (even_bytes, odd_bytes), weight in zip(halves.values(), weights):
+            if weight:
+                even += even_bytes * weight
+                odd += odd_bytes * weight
+        if enlarging:
+            yield lanes.join(*(lanes.clamp(((half >> bits) & nine_bits) + to_bias) for half in (even, odd)))
+        else:
+            yield lanes.join((even >> bits) & lanes.low_byte, (odd >> bits) & lanes.low_byte)
+
+
+@lru_cache(4)
+def _taps(before: int, after: int) -> list[tuple[int, list[int]]]:
+    """For each new line: the first old line that it draws on, and whole weights with an exact sum."""
+    scale = before / after
+    enlarging = scale < 1
+    reach, unit = (2.0, 1 << _ENLARGE_BITS) if enlarging else (scale, 1 << _SHRINK_BITS)
+    taps = []
+    for index in range(after):
+        middle = (index + 0.5) * scale
+        first, end = max(0, int(middle - reach + 0.5)), min(before, int(middle + reach + 0.5))
+        distances = [abs(old + 0.5 - middle) for old in range(first, end)]
+        sums = list(accumulate(map(_catmull_rom, distances) if enlarging else [reach - d for d in distances]))
+        edges = [round(partial * unit / sums[-1]) for partial in sums]
+        taps.append((first, [high - low for low, high in zip([0, *edges], edges)]))
+    return taps
+
+
+def _catmull_rom(distance: float) -> float:
+    if distance < 1:
+        return (1.5 * distance - 2.5) * distance * distance + 1
+    return ((2.5 - 0.5 * distance) * distance - 4) * distance + 2
