@@ -1,0 +1,191 @@
+"""see.py: ask a vision model about images."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import re
+
+from sight.cli.console import Parser, emit, emit_json, note, positive, run
+from sight.errors import EXIT_DONE, UsageError, VisionError
+from sight.model.settings import load_settings
+from sight.reading.answer import answer
+from sight.reading.ask import MODES, Answer, Ask
+from sight.reading.session import Session
+from sight.views.source import Source, is_id, is_web_url
+
+DEFAULT_MAX_CALLS = 100
+MOST_IMAGES = 50
+MOST_PAGES = 10_000
+_IMAGE_ENDINGS = tuple(".png .jpg .jpeg .gif .bmp .webp .avif .heic .heif .tif .tiff .ico .svg .pdf".split())
+
+
+def main() -> int:
+    return run(see)
+
+
+def _parser() -> Parser:
+    parser = Parser(
+        usage="%(prog)s IMAGE... [QUESTION] [options]",
+        description="Ask a vision model about images. With no question, it describes them. An IMAGE is a path, "
+        "a URL, - for stdin, or an img-... id. A BOX is x1,y1,x2,y2 in pixels, or like 0,0,50%,25%.",
+        epilog="Exit: 0 done, 1 the answer is no, 2 wrong call or setting, 3 unreadable image, "
+        "4 the endpoint failed, 5 partial answer.",
+    )
+    add = parser.add_argument
+    add("words", nargs="*", help=argparse.SUPPRESS)
+    add("-q", "--question", help="the question, if it could be taken for a file name")
+    add("--mode", type=str.lower, choices=MODES, help="a ready-made task; the question adds focus")
+    add("--find", metavar="WHAT", help="print the box of each match")
+    add("--tree", metavar="FILE", help="with --mode ui: HTML or an accessibility snapshot to check against")
+    add("--region", metavar="BOX", help="look closely at this part only")
+    add("--mask", metavar="BOX", action="append", default=[], help="black this out first; may be repeated")
+    add("--pages", metavar="LIST", type=_page_list, help="of a PDF or TIFF, like 1,4-6 (default: all)")
+    add("--raw", action="store_true", help="send the file as it is, metadata and all")
+    add(
+        "--each", action="store_true", help="ask about each file, or each image in a folder: a JSON line each"
+    )
+    add("--jobs", metavar="N", type=positive, help="images (with --each) or tiles read at once")
+    add("--only", metavar="QUESTION", help="with --each: read only images whose thumbnail may answer yes")
+    add("--max-calls", metavar="N", type=positive, help=f"default {DEFAULT_MAX_CALLS}; with --each, no limit")
+    add("--no-cache", action="store_true", help="ask again")
+    add("--json", action="store_true", help="print one JSON object")
+    add("--dry-run", action="store_true", help="print the request, and send nothing")
+    add("--doctor", action="store_true", help="show the settings, and test that the model sees")
+    return parser
+
+
+def see(arguments: list[str]) -> int:
+    options = _parser().parse_intermixed_args(arguments)
+    if options.doctor:
+        from sight.cli.doctor import doctor
+
+        return doctor(load_settings(), options.dry_run)
+    images, ask = _images_and_ask(options)
+    if options.dry_run:
+        return _dry_run(images, ask, options)
+    max_calls = options.max_calls or (None if options.each else DEFAULT_MAX_CALLS)
+    session = Session(load_settings(), note, not options.no_cache, max_calls)
+    try:
+        return (_see_each if options.each else _see_together)(session, images, ask, options)
+    finally:
+        session.store.close()
+
+
+def _see_together(session: Session, images: list[str], ask: Ask, options: argparse.Namespace) -> int:
+    session.parallel_calls = options.jobs or session.parallel_calls
+    sources: list[Source] = []
+    try:
+        for image in images:
+            sources.append(session.open(image, options.mask, ask.needs_pixels))
+        session.endpoints()  # a missing setting is worth hearing of before any slow pixel work
+        result = answer(session, sources, ask)
+    except VisionError as error:
+        if options.json:
+            unopened = images[len(sources) :]
+            failed = {"image": None, "source": unopened[0][:1000]} if unopened else _identity(sources)
+            emit_json({**failed, "error": error.one_line})
+        raise
+    if options.json:
+        emit_json(_line(sources, result))
+    else:
+        emit(result.text)
+    for flaw in result.flaws:
+        note(f"incomplete: {flaw}")
+    return result.exit_code
+
+
+def _see_each(session: Session, images: list[str], ask: Ask, options: argparse.Namespace) -> int:
+    from sight.cli.batch import run_batch
+
+    def work(source: Source) -> tuple[dict[str, object], int]:
+        result = answer(session, [source], ask)
+        return _line([source], result), result.exit_code
+
+    session.endpoints()
+    return run_batch(session, images, work, jobs=options.jobs, only=options.only, masks=options.mask)
+
+
+def _dry_run(images: list[str], ask: Ask, options: argparse.Namespace) -> int:
+    from sight.reading.dry_run import DryRun
+
+    session = DryRun(load_settings(), note)
+    counts = {}
+    if options.each:
+        from sight.reading.batch_files import expand
+
+        images = list(expand(images))
+        counts = {"images": len(images)}
+        images = images[:1]
+    sources = [session.open(image, options.mask, ask.needs_pixels or options.each) for image in images]
+    emit(json.dumps({**session.preview(sources, ask), **counts}, ensure_ascii=False, indent=1))
+    return EXIT_DONE
+
+
+def _identity(sources: list[Source]) -> dict[str, object]:
+    each: list[dict[str, object]] = [
+        {"image": source.id or None, "source": source.name} for source in sources
+    ]
+    return {**each[0], "images": each} if each[1:] else each[0]
+
+
+def _line(sources: list[Source], result: Answer) -> dict[str, object]:
+    flaws = {"incomplete": result.flaws} if result.flaws else {}
+    return {**_identity(sources), "answer": result.text, **result.data, **flaws}
+
+
+def _images_and_ask(options: argparse.Namespace) -> tuple[list[str], Ask]:
+    images, question = list(options.words), options.question or ""
+    if len(images) > 1 and options.question is None and not _names_an_image(images[-1], options.each):
+        question = images.pop()
+    mode = options.mode or ("ui" if options.tree else None)
+    wrong_calls = {
+        "no image was given": not images,
+        "stdin (-) can be given only once": images.count("-") > 1,
+        f"over {MOST_IMAGES} images cannot go in one request; use --each": (
+            len(images) > MOST_IMAGES and not options.each
+        ),
+        "--find needs something to find, and takes no --mode": (
+            options.find is not None and (mode or not options.find.strip())
+        ),
+        "--tree goes with --mode ui": options.tree and mode != "ui",
+        "--only goes with --each": options.only and not options.each,
+        "--raw sends the file as it is, so it cannot go with --region, --pages, --find or --mode ui": (
+            options.raw and (options.region or options.pages or options.find or mode == "ui")
+        ),
+        "--mode check needs expectations, as the question": mode == "check" and not question.strip(),
+    }
+    for message, applies in wrong_calls.items():
+        if applies:
+            raise UsageError(message, "Usage: see.py IMAGE... [QUESTION]. See --help.")
+    ask = Ask(
+        question, mode, options.region, options.raw, find=options.find, tree=options.tree, pages=options.pages
+    )
+    return images, ask
+
+
+def _names_an_image(word: str, folders_too: bool) -> bool:
+    """A missing file must be reported, not sent to the model as a question."""
+    if word == "-" or is_id(word) or os.path.isfile(word) or (folders_too and os.path.isdir(word)):
+        return True
+    lowered = word.lower()
+    if is_web_url(word) or lowered.startswith(("file:/", "data:image/", "data:application/", "data:;")):
+        return len(word.split()) == 1 or lowered.endswith(_IMAGE_ENDINGS) or lowered.startswith("data:")
+    if lowered.endswith(_IMAGE_ENDINGS):
+        return not re.match(
+            r"(wh\w+|how|is|are|does|do|can|describe|read|compare|explain|find)\b.* .* ", lowered
+        )
+    return len(word.split()) == 1 and word.startswith(("/", "./", "../", "~/"))
+
+
+def _page_list(text: str) -> list[int]:
+    pages: set[int] = set()
+    for span in text.split(","):
+        first, dash, last = span.partition("-")
+        start = positive(first.strip())
+        end = positive(last.strip()) if dash else start
+        if not start <= end <= MOST_PAGES:
+            raise argparse.ArgumentTypeError(f"{span!r} is not a range of pages")
+        pages.update(range(start, end + 1))
+    return sorted(pages)

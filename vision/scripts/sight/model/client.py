@@ -1,0 +1,148 @@
+"""Asks an endpoint until it answers or cannot: retries, repairs, and the call budget."""
+
+from __future__ import annotations
+
+import json
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+
+from sight import net
+from sight.errors import BudgetError, EndpointError, FinalEndpointError
+from sight.model.endpoint import Endpoint
+from sight.model.failures import RefusedError, TemporaryError, ThinkingError, UrlRefusedError, from_network
+from sight.model.pace import Pace
+from sight.model.reply import Reply, read_reply
+from sight.model.request import DEFAULT_MAX_TOKENS, Question, Quirks, build_body, parameters_for
+from sight.model.settings import Settings
+
+REPLY_LIMIT = 32 << 20
+RETRIES = 2
+RETRIES_WHEN_BUSY = 4
+MOST_REQUESTS = 24  # for one question, whatever goes wrong
+FIRST_WAIT = 0.5
+LONGEST_WAIT = 120.0
+THINKING_CAP = 4 * DEFAULT_MAX_TOKENS
+
+
+class Client:
+    """Shared by all threads of a run, so that what one learns of an endpoint holds for the others."""
+
+    def __init__(self, settings: Settings, note: Callable[[str], None], max_calls: int | None = None) -> None:
+        self.max_calls = max_calls
+        self.calls = 0
+        self.prompt_tokens = 0
+        self.completion_tokens = 0
+        self._settings = settings
+        self._note = note
+        self._lock = threading.Lock()
+        self._stopped = threading.Event()
+        self._paces: dict[str, Pace] = defaultdict(Pace)
+        self._quirks: dict[str, Quirks] = defaultdict(Quirks)
+        self._final: dict[str, FinalEndpointError] = {}
+
+    def stop(self) -> None:
+        """Send nothing more, and wake the threads that wait to."""
+        self._stopped.set()
+        for pace in list(self._paces.values()):
+            pace.release()
+
+    def ask(self, endpoint: Endpoint, question: Question) -> Reply:
+        try:
+            return self._persist(endpoint, question)
+        except FinalEndpointError as error:
+            self._final.setdefault(endpoint.prefix, error)
+            raise
+
+    def _persist(self, endpoint: Endpoint, question: Question) -> Reply:
+        with self._lock:
+            pace, quirks = self._paces[endpoint.prefix], self._quirks[endpoint.prefix].copy()
+        more_tokens: dict[str, object] = {}
+        retries, successes = 0, pace.successes
+        for _ in range(MOST_REQUESTS):
+            parameters = parameters_for(endpoint, question, quirks, more_tokens)
+            failure: EndpointError
+            try:
+                reply = self._send(endpoint, question, parameters, pace)
+            except ThinkingError as error:
+                failure, more_tokens = error, {"max_tokens": THINKING_CAP}
+                if parameters_for(endpoint, question, quirks, more_tokens) == parameters:
+                    raise
+                continue
+            except RefusedError as error:
+                failure = error
+                if self._repair(error, question, parameters, quirks):
+                    continue
+                if not error.maybe_temporary:
+                    raise
+            except TemporaryError as error:
+                failure = error
+                if error.busy and pace.successes > successes:  # others get through, so our turn will come
+                    retries, successes = 0, pace.successes
+            else:
+                self._quirks[endpoint.prefix] = quirks  # kept only now that they are known to help
+                pace.speed_up()
+                return reply
+            self._wait_to_retry(failure, retries, pace)
+            retries += 1
+        raise failure
+
+    def _send(
+        self, endpoint: Endpoint, question: Question, parameters: dict[str, object], pace: Pace
+    ) -> Reply:
+        body = json.dumps(build_body(endpoint, question, parameters)).encode()
+        with pace:
+            self._spend_call(endpoint)
+            try:
+                response = net.exchange(
+                    endpoint.url, endpoint.headers(), body, self._settings.timeout, REPLY_LIMIT
+                )
+            except net.NetworkError as error:
+                raise from_network(error, endpoint) from None
+        reply = read_reply(response, endpoint, question)
+        with self._lock:
+            self.prompt_tokens += reply.prompt_tokens
+            self.completion_tokens += reply.completion_tokens
+        return reply
+
+    def _spend_call(self, endpoint: Endpoint) -> None:
+        with self._lock:
+            if final := self._final.get(endpoint.prefix):
+                raise FinalEndpointError(final.cause, final.fix)
+            if self._stopped.is_set():
+                raise BudgetError("stopped before this call")
+            if self.max_calls is not None and self.calls >= self.max_calls:
+                raise BudgetError(
+                    f"the budget of --max-calls {self.max_calls} is spent",
+                    "Run it again to go on: finished calls are not repeated.",
+                )
+            self.calls += 1
+
+    def _repair(
+        self, error: RefusedError, question: Question, sent: dict[str, object], quirks: Quirks
+    ) -> bool:
+        change = quirks.learn(error.complaint, sent)
+        if not change and any(view.url for view in question.views):
+            raise UrlRefusedError(error.cause, error.fix)
+        if not change and not error.maybe_temporary:
+            change = quirks.drop_extras(sent)
+        if change:
+            self._note(f"note: the endpoint refused a parameter; {change}")
+        return bool(change)
+
+    def _wait_to_retry(self, failure: EndpointError, retries: int, pace: Pace) -> None:
+        """Raises `failure` when it is time to give up."""
+        temporary = failure if isinstance(failure, TemporaryError) else TemporaryError(failure.cause)
+        if retries >= (RETRIES_WHEN_BUSY if temporary.busy else RETRIES):
+            raise FinalEndpointError(failure.cause, failure.fix) if temporary.unreachable else failure
+        wait = FIRST_WAIT * 2**retries if temporary.wait is None else temporary.wait
+        if temporary.wait and wait > min(LONGEST_WAIT, self._settings.timeout):
+            raise FinalEndpointError(
+                failure.cause, f"It asks for a wait of {wait:.0f} s: try again after that."
+            )
+        if wait >= 5:
+            self._note(f"note: the endpoint is busy; waiting {wait:.0f} s")
+        if temporary.busy:
+            pace.slow_down(wait)
+        else:
+            self._stopped.wait(wait)

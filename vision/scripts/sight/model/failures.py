@@ -1,0 +1,173 @@
+"""Why a request failed, and whether trying again can help."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import time
+from urllib.parse import urlsplit
+
+from sight.errors import EndpointError, FinalEndpointError
+from sight.model.endpoint import Endpoint
+from sight.net import NetworkError, Response, is_loopback
+
+_NO_QUOTA = (
+    r"insufficient.(quota|balance|credit|fund)|balance is too low|\b1113\b|余额不足|欠费|arrearage"
+    r"|per.?day|billing.(hard.limit|not.active)"
+)
+_BAD_KEY = r"(invalid|incorrect|missing).{0,12}api.?key|api.?key.{0,12}(not valid|invalid|expired)"
+_BLIND = (
+    r"unknown variant .image_url|support image input|image input is not supported|not a multimodal"
+    r"|(does not|doesn't) support (image|vision|multimodal)(?! ?url)|only supported by certain models"
+)
+_NO_MODEL = r"model.{0,80}(not.found|does not exist|not exist)|(unknown|invalid|no such) model|模型不存在"
+_TOO_LARGE = (
+    r"image_too_large|(image|payload|request|entity|file|body).{0,60}(too (large|big)|exceed)"
+    r"|exceed.{0,40}(bytes|\bmb\b|pixels|data-uri)|图片.{0,10}(过大|超过)"
+)
+_WRONG_PATH = "Check {prefix}BASE_URL: for most servers it ends in /v1."
+
+
+class TemporaryError(EndpointError):
+    """Worth another try: after `wait` seconds, if the endpoint named a time."""
+
+    wait: float | None = None
+    busy = False  # the endpoint asks for fewer requests
+    unreachable = False
+
+
+class RefusedError(EndpointError):
+    """Something in this request was refused. `complaint` is all that the endpoint said."""
+
+    complaint = ""
+    maybe_temporary = False
+
+
+class TooLargeError(EndpointError):
+    """The endpoint wants a smaller picture."""
+
+
+class UrlRefusedError(EndpointError):
+    """The endpoint wants the picture's bytes, not its address."""
+
+
+class ThinkingError(EndpointError):
+    """The model spent its tokens before it began to answer."""
+
+
+def from_network(error: NetworkError, endpoint: Endpoint) -> EndpointError:
+    cause = endpoint.redact(f"{endpoint.url}: {error}")
+    if error.kind == "timeout":
+        return EndpointError(cause, "Raise VISION_TIMEOUT if the model is slow.")
+    if error.kind == "certificate":
+        return FinalEndpointError(cause, "Point SSL_CERT_FILE at your roots (on macOS, /etc/ssl/cert.pem).")
+    if error.kind == "oversized":
+        return EndpointError(cause, _WRONG_PATH.format(prefix=endpoint.prefix))
+    if error.kind == "broken":
+        return TemporaryError(cause, "Try again later.")
+    if os.environ.get("CODEX_SANDBOX_NETWORK_DISABLED"):
+        return FinalEndpointError(cause, "Codex's sandbox blocks the network: see references/hosts.md.")
+    local = is_loopback(urlsplit(endpoint.url).hostname or "")
+    check = "Start the server" if local else "Check the network"
+    failure = TemporaryError(cause, f"{check}, or correct {endpoint.prefix}BASE_URL.")
+    failure.unreachable = True
+    return failure
+
+
+def from_response(response: Response, endpoint: Endpoint) -> EndpointError:
+    """The failure behind an error status, or behind an error or a web page sent with status 200."""
+    text = endpoint.redact(response.body[:100_000].decode("utf-8", "replace"))
+    message, complaint, code = _read_error(text)
+    message, complaint = endpoint.redact(message), endpoint.redact(complaint)
+    status = code if response.status == 200 and code else response.status
+    cause = f"{endpoint.shown_url} answered {response.status}: {clip(message) or 'no reason given'}"
+    prefix = endpoint.prefix
+
+    def says(pattern: str) -> bool:
+        return re.search(pattern, complaint, re.IGNORECASE) is not None
+
+    if 300 <= status < 400:
+        target = clip(endpoint.redact(response.headers.get("location", "an unnamed address")))
+        return FinalEndpointError(
+            f"{endpoint.shown_url} answered {status}, a redirect to {target}; redirects are not followed",
+            f"If you trust that address, set {prefix}BASE_URL to it.",
+        )
+    if status == 402 or says(_NO_QUOTA):
+        return FinalEndpointError(cause, "The account has no quota or credit left: add some, or use another.")
+    if status == 401 or says(_BAD_KEY) or (status == 403 and not says("download|fetch|moderat|flagged")):
+        return FinalEndpointError(cause, _key_fix(endpoint))
+    if says(_BLIND):
+        return FinalEndpointError(cause, f"This model cannot see. Set {prefix}MODEL to a vision model.")
+    if status != 429 and (status == 413 or says(_TOO_LARGE)) and not says(r"max_\w*tokens|rate.?limit"):
+        return TooLargeError(cause, "Set VISION_MAX_SIDE to a smaller size.")
+    if status < 500 and says(_NO_MODEL):
+        return FinalEndpointError(cause, f"Check {prefix}MODEL against the endpoint's list of models.")
+    if status in (404, 405) or says("unexpected endpoint") or (status == 200 and _is_page(text)):
+        return FinalEndpointError(cause, _WRONG_PATH.format(prefix=prefix))
+    passing = status in (408, 409, 425, 429) or status > 501
+    passing = passing or (status == 200 and says("overload|rate.?limit|try again|timed? ?out|unavailable"))
+    advice = response.headers.get("x-should-retry")
+    if advice == "true" or (passing and advice != "false"):
+        failure = TemporaryError(cause, "Try again later.")
+        failure.wait = _requested_wait(response.headers, text)
+        failure.busy = status == 429 or failure.wait is not None
+        return failure
+    refusal = RefusedError(cause, "Run see.py --doctor to check the set-up.")
+    refusal.complaint = complaint
+    # Some servers answer 500 to a mistake in the request.
+    refusal.maybe_temporary = status == 500 and advice != "false"
+    return refusal
+
+
+def clip(text: str, limit: int = 300) -> str:
+    line = " ".join(re.sub(r"[A-Za-z0-9+/]{200,}", "...", text).split())
+    return line if len(line) <= limit else line[:limit] + "..."
+
+
+def _key_fix(endpoint: Endpoint) -> str:
+    name = endpoint.prefix + "API_KEY"
+    if endpoint.key_withheld:
+        return f"The saved {name} was not sent, as it was not saved with this address. Set both in one place."
+    return f"Check {name}, and that it may use this model." if endpoint.key else f"Set {name}."
+
+
+def _is_page(text: str) -> bool:
+    return text.lstrip("\ufeff \r\n\t").startswith("<")
+
+
+def _read_error(text: str) -> tuple[str, str, int | None]:
+    """The message for people, the whole complaint to search, and any HTTP status inside it."""
+    if _is_page(text):
+        title = re.search(r"<title[^>]{0,200}>([^<]{0,300})", text, re.IGNORECASE)
+        message = "an HTML page, not JSON" + (f" ({title[1].strip()})" if title else "")
+        return message, message, None
+    try:
+        body = json.loads(text)
+    except (ValueError, RecursionError):
+        return text, text, None
+    error = body[0] if isinstance(body, list) and body else body
+    if isinstance(error, dict):
+        error = error.get("error") or error
+    complaint = json.dumps(error, ensure_ascii=False)
+    if not isinstance(error, dict):
+        return error if isinstance(error, str) else complaint, complaint, None
+    message = str(error.get("message") or error.get("msg") or error.get("detail") or complaint)
+    code = str(error.get("code") or "")
+    kind = code or str(error.get("type") or "")
+    if kind and kind not in message:
+        message += f" ({kind})"
+    return message, complaint, int(code) if re.fullmatch(r"[45]\d\d", code) else None
+
+
+def _requested_wait(headers: dict[str, str], text: str) -> float | None:
+    number = r"\s*(\d{1,9}(?:\.\d+)?)\s*"
+    if found := re.fullmatch(number, headers.get("retry-after-ms", "")):
+        return float(found[1]) / 1000
+    after = headers.get("retry-after", "")
+    if found := re.fullmatch(number, after) or re.search(rf'"retryDelay"\s*:\s*"{number}s"', text):
+        return float(found[1])
+    from email.utils import mktime_tz, parsedate_tz
+
+    date = parsedate_tz(after)
+    return max(0.0, mktime_tz(date) - time.time()) if date and date[0] < 10000 else None

@@ -1,0 +1,139 @@
+"""One HTTP exchange, bounded in time and size. Redirects are never followed."""
+
+from __future__ import annotations
+
+import binascii
+import contextlib
+import http.client
+import socket
+import ssl
+import threading
+import zlib
+from urllib.parse import SplitResult, quote, unquote, urlsplit, urlunsplit
+
+USER_AGENT = "vision-skill/0.1"
+_URL_PUNCTUATION = "%/:=&?~+!$,;'@()*[]"
+
+
+class NetworkError(Exception):
+    """`kind` is "unreachable", "certificate", "timeout", "broken" or "oversized"."""
+
+    def __init__(self, kind: str, cause: str) -> None:
+        super().__init__(cause)
+        self.kind = kind
+
+
+class Response:
+    def __init__(self, status: int, headers: dict[str, str], body: bytes) -> None:
+        self.status = status
+        self.headers = headers  # names in lower case
+        self.body = body
+
+
+def is_loopback(host: str) -> bool:
+    return (
+        host in ("localhost", "::1", "0.0.0.0")
+        or host.endswith(".localhost")
+        or (host.startswith("127.") and host.replace(".", "").isdecimal())
+    )
+
+
+def exchange(url: str, headers: dict[str, str], body: bytes | None, seconds: float, limit: int) -> Response:
+    """POST `body`, or GET if there is none. The whole exchange gets `seconds`, however the reply drips."""
+    expired = threading.Event()
+    sockets: list[socket.socket] = []
+
+    def hang_up() -> None:
+        expired.set()
+        for open_socket in sockets:
+            with contextlib.suppress(OSError):
+                open_socket.shutdown(socket.SHUT_RDWR)
+
+    watchdog = threading.Timer(seconds, hang_up)
+    watchdog.daemon = True
+    watchdog.start()
+    try:
+        connection, target, proxy_headers = open_connection(url, seconds)
+        with contextlib.closing(connection):
+            connection.connect()
+            sockets.append(connection.sock)
+            if not expired.is_set():
+                sent = {"User-Agent": USER_AGENT, **proxy_headers, **headers}
+                response = _talk(connection, target, sent, body, limit)
+    except (OSError, ValueError, http.client.HTTPException, zlib.error) as error:
+        if not (expired.is_set() or isinstance(error, socket.timeout)):
+            raise _explain(error, connected=bool(sockets)) from None
+        expired.set()
+    finally:
+        watchdog.cancel()
+    if expired.is_set():
+        raise NetworkError("timeout", f"timed out: no complete reply within {seconds:g} s")
+    return response
+
+
+def open_connection(url: str, seconds: float) -> tuple[http.client.HTTPConnection, str, dict[str, str]]:
+    """A connection not yet made, the request target, and the headers that a proxy on the way needs."""
+    parts = urlsplit(url)
+    host = parts.hostname or ""
+    secure = parts.scheme == "https"
+    port = parts.port or (443 if secure else 80)
+    target = quote(urlunsplit(("", "", parts.path or "/", parts.query, "")), _URL_PUNCTUATION)
+    connect = http.client.HTTPSConnection if secure else http.client.HTTPConnection
+    proxy = None if is_loopback(host) else _proxy_for(parts)
+    if proxy is None:
+        return connect(host, port, timeout=seconds), target, {}
+    headers = {}
+    if proxy.username:
+        login = f"{unquote(proxy.username)}:{unquote(proxy.password or '')}".encode()
+        headers["Proxy-Authorization"] = "Basic " + binascii.b2a_base64(login, newline=False).decode()
+    connection = connect(proxy.hostname or "", proxy.port or 80, timeout=seconds)
+    if secure:
+        connection.set_tunnel(host, port, headers)
+        return connection, target, {}
+    return connection, f"http://{parts.netloc.rpartition('@')[2]}{target}", headers
+
+
+def _proxy_for(parts: SplitResult) -> SplitResult | None:
+    from urllib.request import getproxies, proxy_bypass
+
+    proxy = getproxies().get(parts.scheme)
+    if not proxy or proxy_bypass(parts.netloc):
+        return None
+    return urlsplit(proxy if "://" in proxy else f"http://{proxy}")
+
+
+def _talk(
+    connection: http.client.HTTPConnection,
+    target: str,
+    headers: dict[str, str],
+    body: bytes | None,
+    limit: int,
+) -> Response:
+    # A server may refuse a large body and close before it is all sent. Its reply still says why.
+    with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
+        connection.request("GET" if body is None else "POST", target, body, headers)
+    with connection.getresponse() as reply:
+        oversized = NetworkError("oversized", f"the reply is over the limit of {limit >> 20} MB")
+        if (reply.length or 0) > limit:
+            raise oversized
+        data = bytearray()
+        while len(data) <= limit and (piece := reply.read(1 << 18)):
+            data += piece
+        if reply.length:
+            raise http.client.IncompleteRead(b"", reply.length)
+        received = {name.lower(): value for name, value in reply.getheaders()}
+    content = bytes(data)
+    if content.startswith(b"\x1f\x8b") or received.get("content-encoding") == "deflate":
+        content = zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(content, limit + 1)
+    if max(len(data), len(content)) > limit:
+        raise oversized
+    return Response(reply.status, received, content)
+
+
+def _explain(error: Exception, connected: bool) -> NetworkError:
+    cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    if isinstance(error, ssl.SSLCertVerificationError):
+        return NetworkError("certificate", f"its certificate is not trusted ({error.verify_message})")
+    if connected:
+        return NetworkError("broken", f"the connection broke before the reply was complete ({cause})")
+    return NetworkError("unreachable", f"cannot connect ({cause})")

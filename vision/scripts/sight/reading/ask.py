@@ -1,0 +1,55 @@
+"""What the user wants from some images, and what comes back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sight.errors import EXIT_DONE, EXIT_PARTIAL
+
+MODES = ("describe", "ocr", "error", "design", "check", "table", "chart", "ui")
+
+
+class Ask:
+    def __init__(
+        self,
+        question: str = "",
+        mode: str | None = None,
+        region: str | None = None,
+        raw: bool = False,
+        instructions: str | None = None,
+        find: str | None = None,
+        tree: str | None = None,
+        pages: Sequence[int] | None = None,
+    ) -> None:
+        self.question = question.strip().encode("utf-8", "replace").decode()
+        self.mode = mode or (None if self.question or find or instructions else "describe")
+        self.region = region
+        self.raw = raw
+        self.instructions = instructions  # in place of a mode's prompt
+        self.find = find
+        self.tree = tree  # the path of a page's HTML or accessibility snapshot
+        self.pages = pages
+
+    @property
+    def needs_pixels(self) -> bool:
+        """False if an image on the web can be left for the endpoint to fetch."""
+        return bool(self.region or self.find or self.pages or self.mode in ("design", "ui"))
+
+
+class Answer:
+    def __init__(
+        self,
+        text: str,
+        data: dict[str, object] | None = None,
+        flaws: Sequence[str] = (),
+        verdict: int = EXIT_DONE,
+    ) -> None:
+        self.text = text
+        self.data = data or {}  # further keys for --json
+        self.flaws = list(flaws)  # why it is not the whole answer
+        self.verdict = verdict
+        self.model = ""
+
+    @property
+    def exit_code(self) -> int:
+        return EXIT_PARTIAL if self.flaws else self.verdict

@@ -1,0 +1,38 @@
+"""Opens any IMAGE argument, the id of a stored picture included."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from sight.errors import ImageError
+from sight.views.source import FETCH_SECONDS, Source, is_id, load
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sight.store.store import Store
+
+
+def open_image(
+    argument: str, store: Store | None = None, fetch: bool = True, seconds: float = FETCH_SECONDS
+) -> Source:
+    if not is_id(argument) or os.path.exists(argument):
+        return load(argument, fetch, seconds)
+    image_id = argument.lower()
+    stored = store.get_image(image_id) if store else _from_default_store(image_id)
+    if stored is None:
+        raise ImageError(f"{argument}: no picture is stored under this id", "Give the image's path instead.")
+    source = Source(*stored)
+    source.id = image_id  # a masked picture's id is not that of its bytes
+    return source
+
+
+def _from_default_store(image_id: str) -> tuple[str, bytes] | None:
+    from sight.model.settings import load_settings
+    from sight.store.store import Store
+
+    store = Store(load_settings().home, lambda warning: print(warning, file=sys.stderr))
+    try:
+        return store.get_image(image_id)
+    finally:
+        store.close()

@@ -1,0 +1,52 @@
+"""Free questions and the modes that answer in plain text."""
+
+from __future__ import annotations
+
+from sight.reading.ask import Answer
+from sight.reading.look import Look, Part
+from sight.reading.prompts import paragraphs, prompt, task_prompt
+
+NOTHING_HERE = ("NOT HERE", "NO TEXT")
+
+
+def read(look: Look) -> Answer:
+    look.plan()
+    return Answer(read_prose(look, task_prompt(look.ask)))
+
+
+def read_prose(look: Look, task: str) -> str:
+    """Tiles' answers are shown side by side, not merged by the model: merging is one more chance to invent."""
+    if not look.tiled:
+        return look.read_whole(task).text
+    plan = look.plans[0]
+    if look.ask.mode == "ocr":
+        from sight.reading.joining import join_transcripts
+
+        return join_transcripts(look.read_parts(plan.tiles, lambda view: task))
+    # The overview goes last, so that a short budget is spent on what can be read.
+    *tiles, overview = look.read_parts(
+        [*plan.tiles, plan.overview],
+        lambda view: paragraphs(prompt("overview" if view is plan.overview else "part"), task),
+    )
+    silent = [part for part in tiles if part.reply and says_nothing(part.reply.text)]
+    sections = [section(part, f"[{part.place}]") for part in tiles if part not in silent]
+    if silent:
+        sections.append(f"[{len(silent)} of {len(tiles)} tiles show nothing on this]")
+    heading = f"[overview, shrunk to {plan.overview.scale:.0%}: for text and numbers, trust the tiles]"
+    shape = section(overview, heading)
+    return (
+        paragraphs(shape, *sections)
+        if look.ask.mode in ("describe", "design")
+        else paragraphs(*sections, shape)
+    )
+
+
+def says_nothing(text: str) -> bool:
+    return text.strip(" \n.*`\"'").upper() in NOTHING_HERE
+
+
+def section(part: Part, heading: str = "") -> str:
+    if part.reply is None:
+        return f"[GAP: {part.place} could not be read]"
+    flag = f"[GAP: the rest of {part.place} is missing; it was {part.reply.flaw}]" if part.reply.flaw else ""
+    return "\n".join(filter(None, (heading, part.reply.text, flag)))

@@ -1,0 +1,90 @@
+"""Never shrink print past reading: measures it, and makes tiles at a scale where it can be read."""
+
+from __future__ import annotations
+
+from sight.raster import ops
+from sight.raster.image import Box, Image
+from sight.views.encoding import corner_color
+from sight.views.ink import Ink
+from sight.views.picture import Picture
+from sight.views.sizes import FITTED_SIDE, MOST_ENLARGED, fitting_scale
+from sight.views.tiling import SHRINK, Cutter, Tile
+from sight.views.view import View
+
+# Heights of a line's ink in a view. Ink is about three quarters of the font size.
+BARELY_READABLE = 8
+READABLE = 9
+COMFORTABLE = 12
+# A taller tile holds more text than one reply has tokens for.
+TALLEST_TILE = 1024
+LONG_ASPECT = 2.5
+LONG_SHRINK = 0.75
+
+
+def make_legible(picture: Picture, overview: View, wide_lines: str) -> tuple[View, list[View]]:
+    """The overview, enlarged if its print is small, and the tiles that it needs."""
+    box = overview.box
+    size = _size(box)
+    long = max(size) > LONG_ASPECT * min(size) and overview.scale < LONG_SHRINK
+    if not long and box == picture.box and not _may_hold_small_print(picture, overview):
+        return overview, []
+    ink = Ink(picture.pixels)
+    line = ink.small_print_height(box)
+    if not long:
+        if line is None or line * overview.scale >= READABLE:
+            return overview, []
+        if overview.scale >= 1:
+            zoom = min(MOST_ENLARGED, -(-COMFORTABLE // line), int(fitting_scale(size, picture.side)))
+            if zoom > overview.scale and line < BARELY_READABLE:
+                overview = picture.render(ops.crop(picture.pixels, box), box, overview.label, zoom)
+            return overview, []
+
+    content = ink.trim(box, line or COMFORTABLE) or box
+    scale = _tile_scale(picture.side / _size(content)[0], line, wide_lines)
+    width, height = round(picture.side / scale), int(min(picture.side, TALLEST_TILE) / scale)
+    tiles = Cutter(ink, width, height, line or COMFORTABLE, wide_lines).tiles(box)
+    views = [
+        _render(picture, tile, f"tile {number} of {len(tiles)}", scale)
+        for number, tile in enumerate(tiles, 1)
+    ]
+    if views:
+        overview.label = "overview"
+    return overview, views
+
+
+def _may_hold_small_print(picture: Picture, overview: View) -> bool:
+    """Spares a photo the full decode, by judging from a reduced copy."""
+    if picture.luma is None:
+        return True
+    survey = picture.luma
+    if max(survey.size) < min(FITTED_SIDE, max(picture.width, picture.height)):
+        if max(picture.width, picture.height) < 2 * FITTED_SIDE:
+            return True
+        survey = picture.source.decode(at_least=FITTED_SIDE)
+    line = Ink(survey).small_print_height((0, 0, *survey.size))
+    return line is not None and line * overview.width / survey.width < READABLE + 1
+
+
+def _tile_scale(fits_width: float, line: int | None, wide_lines: str) -> float:
+    """Whole lines are worth smaller print, as long as it can be read at all."""
+    if line is None:
+        return min(1, fits_width) if fits_width >= 0.5 or wide_lines == SHRINK else 1
+    comfortable = min(MOST_ENLARGED, COMFORTABLE / line)
+    if line * fits_width >= BARELY_READABLE or fits_width >= 1 or wide_lines == SHRINK:
+        return min(fits_width, comfortable if line < READABLE else 1)
+    return 1 if BARELY_READABLE <= line <= COMFORTABLE else comfortable
+
+
+def _render(picture: Picture, tile: Tile, label: str, scale: float) -> View:
+    parts = [ops.crop(picture.pixels, part) for part in tile.parts]
+    width = max(part.width for part in parts)
+    rows = [row for part in parts for row in ops.pad(part, width, part.height, corner_color(part)).rows]
+    image = Image(width, len(rows), picture.pixels.mode, rows)
+    view = picture.render(image, tile.box, label, min(scale, fitting_scale(image.size, picture.side)))
+    view.folded = image.size != _size(tile.box)
+    view.overlaps = tile.overlaps
+    return view
+
+
+def _size(box: Box) -> tuple[int, int]:
+    return box[2] - box[0], box[3] - box[1]

@@ -1,0 +1,129 @@
+"""One page of a source, upright and opaque, from which views are cut."""
+
+from __future__ import annotations
+
+import functools
+import math
+
+from sight.errors import NoConverterError
+from sight.raster import ops
+from sight.raster.image import Box, Image
+from sight.raster.metadata import strip_private
+from sight.raster.resize import resize
+from sight.views.backdrop import choose_backdrop
+from sight.views.encoding import encode_view
+from sight.views.sizes import (
+    BYTE_BUDGET,
+    FITTED_SIDE,
+    MOST_ENLARGED,
+    PADDED_SIDE,
+    TOO_SMALL_SIDE,
+    fitting_scale,
+    scaled,
+)
+from sight.views.source import Source
+from sight.views.untouched import file_view, fits_as_it_is
+from sight.views.view import View
+
+# Enlarging a small part past this adds tokens, and nothing to read.
+ENLARGED_SIDE = 1024
+
+
+class Picture:
+    """Decodes only when, and only as finely as, a view needs it. `notes` says what was done."""
+
+    def __init__(
+        self, source: Source, max_side: int | None, page: int = 1, budget: int = BYTE_BUDGET
+    ) -> None:
+        self.source = source
+        self.page = page
+        self.side = max_side or FITTED_SIDE
+        self.notes: list[str] = []
+        self.luma: Image | None = None  # of a shrunk JPEG, where it came for free
+        self._max_side = max_side
+        self._budget = budget
+        self.flattened = False
+        header = source.header
+        self._lossy = header.format in ("jpeg", "heic")
+        if header.orientation != 1:
+            self.notes.append("turned upright")
+        if header.frames > 1 and header.format != "ico":
+            self.notes.append(f"{'page' if source.pages > 1 else 'frame'} {page} of {header.frames}")
+        if header.private:
+            self.notes.append("private metadata left out")
+        sized_by_converter = page > 1 or header.format in ("pdf", "svg")
+        self.width, self.height = self.pixels.size if sized_by_converter else (header.width, header.height)
+
+    @property
+    def box(self) -> Box:
+        return 0, 0, self.width, self.height
+
+    @functools.cached_property
+    def pixels(self) -> Image:
+        return self._opaque(self.source.decode(page=self.page))
+
+    def whole(self) -> View:
+        header = self.source.header
+        if fits_as_it_is(self.source, self._max_side, self._budget):
+            if header.has_alpha:
+                self.pixels  # noqa: B018 (screenshots often have an alpha channel that hides nothing)
+            if not self.flattened and not header.private:
+                return file_view(self.source)
+            if not self.flattened and max(self.width, self.height) <= self.side:
+                return file_view(self.source, strip_private(self.source.data))
+        try:
+            return self._fitted(self.side, "whole")
+        except NoConverterError:
+            if header.format != "webp":
+                raise
+        self.notes = [note for note in self.notes if not note.startswith(("turned", "frame"))]
+        self.notes.append("sent as WebP, not turned, fitted or tiled, as no converter is installed")
+        return file_view(self.source, strip_private(self.source.data))
+
+    def thumbnail(self, side: int) -> View:
+        return self._fitted(min(side, self.side), "thumbnail")
+
+    def cut(self, box: Box, label: str = "region") -> View:
+        size = box[2] - box[0], box[3] - box[1]
+        enlarged = min(MOST_ENLARGED, max(1, ENLARGED_SIDE // max(size)))
+        return self.render(
+            ops.crop(self.pixels, box), box, label, min(enlarged, fitting_scale(size, self.side))
+        )
+
+    def on_canvas(self, box: Box, canvas: tuple[int, int], label: str) -> View:
+        """`box`, in the top left of a view of exactly this size."""
+        part = ops.crop(self.pixels, box)
+        scale = min(MOST_ENLARGED, canvas[0] / part.width, canvas[1] / part.height)
+        part = resize(part, *scaled(part.size, scale))
+        view = encode_view(part, box, label, self.page, lossy=self._lossy, canvas=canvas)
+        view.may_shrink = False
+        return view
+
+    def render(self, image: Image, box: Box, label: str, scale: float) -> View:
+        if scale != 1:
+            image = resize(image, *scaled(image.size, scale))
+        return encode_view(image, box, label, self.page, lossy=self._lossy, budget=self._budget)
+
+    def _fitted(self, side: int, label: str) -> View:
+        size = self.width, self.height
+        scale = min(1, fitting_scale(size, side))
+        if min(size) <= TOO_SMALL_SIDE and scale == 1:
+            zoom = min(math.ceil(PADDED_SIDE / min(size)), side // max(size))
+            return self.render(ops.zoom(self.pixels, zoom), self.box, label, 1)
+        size = scaled(size, scale)
+        if self.source.header.format == "jpeg" and min(size) >= PADDED_SIDE and "pixels" not in vars(self):
+            from sight.raster.shrink import shrink_jpeg
+
+            with self.source.named_errors():
+                data, self.luma = shrink_jpeg(self.source.data, *size)
+            if len(data) <= self._budget:
+                return View(data, "image/jpeg", size, self.box, label)
+        return self.render(self.pixels, self.box, label, min(1, fitting_scale(self.pixels.size, side)))
+
+    def _opaque(self, image: Image) -> Image:
+        if ops.is_opaque(image):
+            return ops.to_mode(image, "RGB") if image.mode == "RGBA" else image
+        self.flattened = True
+        name, color = choose_backdrop(image)
+        self.notes.append(f"transparency flattened onto {name}")
+        return ops.flatten(image, color)

@@ -1,0 +1,159 @@
+"""An image as the user gave it: checked bytes, with a name and an id."""
+
+from __future__ import annotations
+
+import binascii
+import contextlib
+import functools
+import hashlib
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from urllib.parse import unquote_to_bytes, urljoin
+
+from sight.errors import ImageError, UsageError
+from sight.raster.header import Header, read_header
+from sight.raster.image import Image
+from sight.raster.limits import MAX_BYTES
+from sight.raster.verify import verify
+from sight.views.paths import find_file, path_of_url
+
+FETCH_SECONDS = 30.0
+FETCH_LIMIT = 64 << 20
+PAGED_FORMATS = ("pdf", "tiff")
+
+
+class Source:
+    def __init__(self, name: str, data: bytes) -> None:
+        self.name = name
+        self.data = data
+        self.id = image_id(data) if data else ""
+        self.path: str | None = None
+        self.url: str | None = None  # set, with no data and no id, if only the endpoint will fetch it
+        self.notes: list[str] = []
+        self.page_masks: Sequence[str] = ()  # blacked out on each page as it is decoded
+
+    @functools.cached_property
+    def header(self) -> Header:
+        with self.named_errors():
+            return read_header(self.data)
+
+    @property
+    def pages(self) -> int:
+        return self.header.frames if self.data and self.header.format in PAGED_FORMATS else 1
+
+    def decode(self, at_least: int | None = None, page: int = 1) -> Image:
+        from sight.raster.decode import decode
+        from sight.views.masks import black_out
+
+        with self.named_errors():
+            return black_out(decode(self.data, at_least=at_least, page=page), self.page_masks)
+
+    @contextlib.contextmanager
+    def named_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except ImageError as error:
+            if error.cause.startswith(f"{self.name}: "):
+                raise
+            raise type(error)(f"{self.name}: {error.cause}", error.fix) from None
+
+
+def image_id(data: bytes) -> str:
+    return "img-" + hashlib.sha256(data).hexdigest()[:12]
+
+
+def is_id(argument: str) -> bool:
+    return argument[:4].lower() == "img-" and re.fullmatch("[0-9a-fA-F]{12}", argument[4:]) is not None
+
+
+def is_web_url(argument: str) -> bool:
+    return argument[:8].lower().startswith(("http://", "https://"))
+
+
+def from_bytes(data: bytes, name: str) -> Source:
+    source = Source(name, data)
+    with source.named_errors():
+        if not data:
+            raise ImageError("the file is empty", "Save or copy the image again.")
+        if len(data) > MAX_BYTES:
+            raise _too_many_bytes()
+        verify(data, source.header)
+    return source
+
+
+def load(argument: str, fetch: bool = True, seconds: float = FETCH_SECONDS) -> Source:
+    """A path, `-`, or a file:, data: or http(s): URL. Without `fetch`, a web image stays an address."""
+    scheme = argument[:5].lower()
+    if argument == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise UsageError("- means an image on stdin, but nothing is piped in")
+        return from_bytes(sys.stdin.buffer.read(MAX_BYTES + 1), "stdin")
+    if scheme == "data:":
+        return from_bytes(_data_of_url(argument), "data URL")
+    if is_web_url(argument):
+        if fetch:
+            return from_bytes(_download(argument, min(seconds, FETCH_SECONDS)), argument)
+        source = Source(argument, b"")
+        source.url = argument
+        return source
+    return _read_file(path_of_url(argument) if scheme == "file:" else argument)
+
+
+def _read_file(asked: str) -> Source:
+    path = find_file(asked)
+    if path is None:
+        raise ImageError(f"{asked}: no such file", "Check the path. Images come first, the question last.")
+    if os.path.isdir(path):
+        raise ImageError(
+            f"{path}: this is a folder, not an image", "Name a file in it, or use see.py --each."
+        )
+    # A name that is not valid Unicode can be opened, but not printed or stored.
+    name = path.encode("utf-8", "replace").decode()
+    try:
+        size = os.path.getsize(path)
+        if size > MAX_BYTES:
+            too_many = _too_many_bytes()
+            raise ImageError(f"{name}: {too_many.cause}", too_many.fix)
+        with open(path, "rb") as file:
+            source = from_bytes(file.read(size or MAX_BYTES + 1), name)  # a pipe has no size
+    except OSError as error:
+        raise ImageError(f"{name}: {error.strerror}") from None
+    source.path = path
+    if path != os.path.expanduser(asked):
+        source.notes.append(f"used the near match {os.path.basename(name)}")
+    return source
+
+
+def _too_many_bytes() -> ImageError:
+    return ImageError(f"the file is over the limit of {MAX_BYTES >> 20} MB", "Use a smaller copy.")
+
+
+def _data_of_url(url: str) -> bytes:
+    kind, _, payload = url.partition(",")
+    data = unquote_to_bytes(payload.encode("utf-8", "replace"))
+    if not kind.lower().endswith(";base64"):
+        return data
+    try:
+        return binascii.a2b_base64(data.translate(bytes.maketrans(b"-_", b"+/")) + b"==")
+    except binascii.Error:
+        raise ImageError("data URL: its base64 is damaged", "Save the image to a file instead.") from None
+
+
+def _download(url: str, seconds: float) -> bytes:
+    from sight import net
+
+    by_hand = "Download the image yourself, and give its path."
+    try:
+        response = net.exchange(
+            url, {"Accept": "image/png, image/jpeg, */*;q=0.5"}, None, seconds, FETCH_LIMIT
+        )
+    except net.NetworkError as error:
+        raise ImageError(f"{url}: {error}", by_hand) from None
+    if 300 <= response.status < 400:
+        target = urljoin(url, response.headers.get("location", ""))[:2000]
+        raise ImageError(f"{url}: it redirects to {target}", "Redirects are not followed: name that address.")
+    if response.status != 200:
+        raise ImageError(f"{url}: the server answered {response.status}", by_hand)
+    return response.body

@@ -1,0 +1,194 @@
+"""Cuts a large page into tiles, in reading order, without cutting through print."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from sight.raster.image import Box
+from sight.views.ink import STRONG, Ink, runs
+
+# What to do with lines that are wider than a tile.
+FOLD = "fold"  # wrap them between words, which keeps each line together for reading
+CUT = "cut"  # put their parts in tiles side by side, which keeps places true for boxes
+SHRINK = "shrink"  # keep them whole whatever it does to the print, for tables
+
+
+class Tile:
+    """`parts` are stacked from top to bottom. There is one, unless lines were folded."""
+
+    def __init__(self, parts: list[Box], overlaps: bool = False) -> None:
+        self.parts = parts
+        self.overlaps = overlaps
+
+    @property
+    def box(self) -> Box:
+        lefts, tops, rights, bottoms = zip(*self.parts)
+        return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+class Cutter:
+    """`width` and `height` bound a tile, and `line` is the height of the print, all in source pixels."""
+
+    def __init__(self, ink: Ink, width: int, height: int, line: int, wide_lines: str) -> None:
+        self._ink = ink
+        self._width = width
+        self._height = height
+        self._line = min(line, height // 8)
+        self._wide_lines = wide_lines
+
+    def tiles(self, box: Box) -> list[Tile]:
+        trimmed = self._ink.trim(box, self._line)
+        if trimmed is None:
+            return []
+        if trimmed[2] - trimmed[0] > self._width and (halves := self._columns(trimmed)):
+            return self._each(halves)
+        tiles = []
+        for section in self._sections(trimmed):
+            tiles += self._section_tiles(section)
+        return tiles
+
+    def _each(self, boxes: list[Box]) -> list[Tile]:
+        return [tile for box in boxes for tile in self.tiles(box)]
+
+    def _section_tiles(self, section: Box) -> list[Tile]:
+        trimmed = self._ink.trim(section, self._line)
+        if trimmed is None:
+            return []
+        left, top, right, bottom = trimmed
+        too_wide, too_tall = right - left > self._width, bottom - top > self._height
+        if (too_wide or too_tall) and (halves := self._columns(trimmed)):
+            return self._each(halves)
+        if too_wide and self._wide_lines == FOLD:
+            return self._fold(trimmed)
+        if too_wide:
+            return self._each(self._side_by_side(trimmed))
+        if section[2] - section[0] <= self._width:  # keep the page's margins, and so its indents
+            left, right = section[0], section[2]
+        return [Tile([band], band[1] > top) for band in self._overlapping((left, top, right, bottom))]
+
+    def _sections(self, box: Box) -> list[Box]:
+        """Full-width bands that end in blank rows. One is too tall only if it has no such row."""
+        left, top, right, bottom = box
+        blank = self._blank_bands(box)
+        cuts = [top]
+        while bottom - cuts[-1] > self._height:
+            start, limit = cuts[-1], cuts[-1] + self._height
+            reachable = [(low, min(high, limit)) for low, high in blank if start < low < limit]
+            late = [(low, high) for low, high in reachable if high > start + self._height // 2]
+            if late or reachable:
+                low, high = max(late or reachable[-1:], key=lambda band: self._preference(band, limit))
+                cuts.append(max((low + high) // 2, high - self._line))
+            elif later := [(low, high) for low, high in blank if low >= limit]:
+                cuts.append(min(sum(later[0]) // 2, later[0][0] + self._line))
+            else:
+                break
+        return [(left, start, right, end) for start, end in zip(cuts, [*cuts[1:], bottom])]
+
+    def _preference(self, gap: tuple[int, int], limit: int) -> float:
+        """Wide gaps part paragraphs and columns; narrow ones may part a letter from its accent."""
+        return min(gap[1] - gap[0], 2 * self._line) * (
+            1 - (limit - gap[1]) / (2 * max(self._height, self._width))
+        )
+
+    def _blank_bands(self, box: Box) -> list[tuple[int, int]]:
+        """Rows with no edges but those of borders and specks, which every row has."""
+        left, top, right, bottom = box
+        counts = self._ink.row_counts(box)
+        ordered = sorted(counts)
+        floor = ordered[len(ordered) // 20]
+        most = floor + (ordered[len(ordered) * 9 // 10] - floor) // 25
+        if most == ordered[-1] == 0:  # only stripes: the commonest shade is the background
+            shades = [row[(left + right) // 2] for row in self._ink.grey.rows[top:bottom]]
+            background = Counter(shades).most_common(1)[0][0]
+            counts = [shade != background for shade in shades]
+        elif floor > max(12, ordered[len(ordered) // 2] // 3, (right - left) // 25):
+            return []  # even the emptiest rows cross print
+        return [(top + low, top + high) for low, high in runs(count <= most for count in counts)]
+
+    def _lines(self, box: Box) -> list[tuple[int, int]]:
+        edges = [box[1], *(edge for band in self._blank_bands(box) for edge in band), box[3]]
+        lines: list[tuple[int, int]] = []
+        for start, end in zip(edges[::2], edges[1::2]):
+            crumb = lines and min(end - start, lines[-1][1] - lines[-1][0]) < self._line / 2
+            if crumb and start - lines[-1][1] < self._line / 3:  # dots, accents and underlines
+                lines[-1] = (lines[-1][0], end)
+            elif end > start:
+                lines.append((start, end))
+        return lines
+
+    def _gaps(self, box: Box) -> list[tuple[int, int]]:
+        """Empty columns inside `box`."""
+        left, _, right, _ = box
+        empty = runs(level < STRONG for level in self._ink.column_levels(box))
+        return [(left + low, left + high) for low, high in empty if low > 0 and left + high < right]
+
+    def _columns(self, box: Box) -> list[Box] | None:
+        """The two sides of a gutter, unless they are the two ends of the same lines, as in a table."""
+        left, top, right, bottom = box
+        reach = min(self._width, right - left)
+        gutters = [
+            (low, high)
+            for low, high in self._gaps(box)
+            if high - low >= 1.5 * self._line and high > left + reach // 4 and low < left + reach
+        ]
+        if self._wide_lines == SHRINK:
+            return None
+        for low, high in sorted(gutters, key=lambda gap: -self._preference(gap, left + reach))[:4]:
+            x = min((low + high) // 2, left + reach)
+            halves = [(left, top, x, bottom), (x, top, right, bottom)]
+            if self._wide_lines == CUT or not self._share_lines(box, halves):
+                return halves
+        return None
+
+    def _share_lines(self, box: Box, halves: list[Box]) -> bool:
+        fewer, more = sorted(len(self._lines(half)) for half in halves)
+        return more > 1 and abs(len(self._lines(box)) - more) <= fewer // 8
+
+    def _side_by_side(self, box: Box) -> list[Box]:
+        """Parts no wider than a tile, cut between words wherever there is a gap."""
+        left, top, right, bottom = box
+        gaps = self._gaps(box)
+        cuts = [left]
+        while right - cuts[-1] > self._width:
+            limit = cuts[-1] + self._width
+            late = [
+                (low, min(high, limit))
+                for low, high in gaps
+                if high > limit - self._width // 2 and low < limit
+            ]
+            low, high = max(late, key=lambda gap: self._preference(gap, limit), default=(limit, limit))
+            cuts.append(max((low + high + 1) // 2, high - self._line))
+        return [(start, top, end, bottom) for start, end in zip(cuts, [*cuts[1:], right])]
+
+    def _overlapping(self, box: Box) -> list[Box]:
+        """With no blank row to cut in, each line is whole in at least one band if bands overlap."""
+        left, top, right, bottom = box
+        overlap = 2 * self._line
+        starts = range(top, max(top + 1, bottom - overlap), self._height - overlap)
+        return [(left, start, right, min(bottom, start + self._height)) for start in starts]
+
+    def _fold(self, box: Box) -> list[Tile]:
+        left, top, right, bottom = box
+        lines = self._lines(box) or [(top, bottom)]
+        middles = [(above[1] + below[0]) // 2 for above, below in zip(lines, lines[1:])]
+        tiles: list[Tile] = []
+        room = 0
+        for start, end in zip([top, *middles], [*middles, bottom]):
+            for band in self._overlapping((left, start, right, end)):
+                parts = [part for part in self._side_by_side(band) if self._holds_marks(part, box)]
+                needed = sum(part[3] - part[1] for part in parts)
+                if room < needed <= self._height:  # a line's parts stay in one tile
+                    room = 0
+                for part in parts:
+                    if part[3] - part[1] > room:
+                        tiles.append(Tile([], overlaps=band[1] > start))
+                        room = self._height
+                    tiles[-1].parts.append(part)
+                    room -= part[3] - part[1]
+        return tiles
+
+    def _holds_marks(self, part: Box, within: Box) -> bool:
+        """More than the borders that run down the whole of `within`."""
+        rows = self._ink.grey.rows[part[1] : part[3]]
+        first = self._ink.grey.rows[within[1]][part[0] : part[2]]
+        return any(row[part[0] : part[2]] != first for row in rows)

@@ -1,0 +1,26 @@
+"""The common case: a file that is fit to send as it is, with no decoding."""
+
+from __future__ import annotations
+
+from sight.views.sizes import BYTE_BUDGET, TOO_SMALL_SIDE, UNTOUCHED_SIDE
+from sight.views.source import Source
+from sight.views.view import View
+
+
+def fits_as_it_is(source: Source, max_side: int | None, budget: int = BYTE_BUDGET) -> bool:
+    """True if nothing but transparency or private metadata can stand in the way."""
+    header = source.header
+    return (
+        header.portable
+        and header.orientation == 1
+        and min(header.width, header.height) > TOO_SMALL_SIDE
+        and max(header.width, header.height) <= (max_side or UNTOUCHED_SIDE)
+        and len(source.data) <= budget
+    )
+
+
+def file_view(source: Source, data: bytes | None = None) -> View:
+    """The file itself, or `data` that shows the same pixels in the same format."""
+    header = source.header
+    mime = {"svg": "image/svg+xml", "pdf": "application/pdf"}.get(header.format, f"image/{header.format}")
+    return View(data or source.data, mime, (header.width, header.height), (0, 0, header.width, header.height))
