@@ -13,12 +13,12 @@ from sight.model.settings import load_settings
 from sight.reading.answer import answer
 from sight.reading.ask import MODES, Answer, Ask
 from sight.reading.session import Session
+from sight.views.paths import IMAGE_ENDINGS
 from sight.views.source import Source, is_id, is_web_url
 
 DEFAULT_MAX_CALLS = 100
 MOST_IMAGES = 50
 MOST_PAGES = 10_000
-_IMAGE_ENDINGS = tuple(".png .jpg .jpeg .gif .bmp .webp .avif .heic .heif .tif .tiff .ico .svg .pdf".split())
 
 
 def main() -> int:
@@ -28,7 +28,7 @@ def main() -> int:
 def _parser() -> Parser:
     parser = Parser(
         usage="%(prog)s IMAGE... [QUESTION] [options]",
-        description="Ask a vision model about images. With no question, it describes them. An IMAGE is a path, "
+        description="Ask a vision model about images, or have them described. An IMAGE is a path, "
         "a URL, - for stdin, or an img-... id. A BOX is x1,y1,x2,y2 in pixels, or like 0,0,50%,25%.",
         epilog="Exit: 0 done, 1 the answer is no, 2 wrong call or setting, 3 unreadable image, "
         "4 the endpoint failed, 5 partial answer.",
@@ -113,9 +113,9 @@ def _dry_run(images: list[str], ask: Ask, options: argparse.Namespace) -> int:
     session = DryRun(load_settings(), note)
     counts = {}
     if options.each:
-        from sight.reading.batch_files import expand
+        from sight.reading.batch import expand
 
-        images = list(expand(images))
+        images = expand(images, note)
         counts = {"images": len(images)}
         images = images[:1]
     sources = [session.open(image, options.mask, ask.needs_pixels or options.each) for image in images]
@@ -171,8 +171,8 @@ def _names_an_image(word: str, folders_too: bool) -> bool:
         return True
     lowered = word.lower()
     if is_web_url(word) or lowered.startswith(("file:/", "data:image/", "data:application/", "data:;")):
-        return len(word.split()) == 1 or lowered.endswith(_IMAGE_ENDINGS) or lowered.startswith("data:")
-    if lowered.endswith(_IMAGE_ENDINGS):
+        return len(word.split()) == 1 or lowered.endswith(IMAGE_ENDINGS) or lowered.startswith("data:")
+    if lowered.endswith(IMAGE_ENDINGS):
         return not re.match(
             r"(wh\w+|how|is|are|does|do|can|describe|read|compare|explain|find)\b.* .* ", lowered
         )

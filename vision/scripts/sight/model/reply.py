@@ -76,8 +76,8 @@ def read_reply(response: Response, endpoint: Endpoint, question: Question) -> Re
     reply.logprobs = _logprobs(choice) if HIDDEN not in raw else None
     if 0 < reply.prompt_tokens < _fewest_tokens(question):
         reply.warning = (
-            f"the endpoint counted only {reply.prompt_tokens} prompt tokens, so it may have dropped the image "
-            "and the answer may be invented. Check with see.py --doctor."
+            f"the endpoint counted only {reply.prompt_tokens} prompt tokens, so it may have dropped "
+            "the image and the answer may be invented. Check with see.py --doctor."
         )
     return reply
 

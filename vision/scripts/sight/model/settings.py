@@ -52,7 +52,7 @@ class Settings:
         missing = [name for name in ("VISION_BASE_URL", "VISION_MODEL") if not self.get(name)]
         if missing:
             raise UsageError(
-                f"no vision model is set up: {' and '.join(missing)} {'are' if missing[1:] else 'is'} not set",
+                f"no vision model: {' and '.join(missing)} {'are' if missing[1:] else 'is'} not set",
                 f'Set them in the environment, or under "env" in {self.file}. '
                 f"See {os.path.join(SKILL_FOLDER, 'references', 'setup.md')}.",
             )

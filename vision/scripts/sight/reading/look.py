@@ -37,6 +37,13 @@ class Part:
     def place(self) -> str:
         return f"{self.view.label}, box {format_box(self.view.box)}"
 
+    @property
+    def gap(self) -> str:
+        """The mark to leave where text is missing; empty if none is."""
+        if self.reply is None:
+            return f"[GAP: {self.place} could not be read]"
+        return f"[GAP: the rest of {self.place} was {self.reply.flaw}]" if self.reply.flaw else ""
+
 
 class Look:
     def __init__(self, session: Session, sources: list[Source], ask: Ask, page: int = 1) -> None:
@@ -48,10 +55,11 @@ class Look:
         self.model = ""
         self.plans: list[Plan] = []
 
-    def plan(self, wide_lines: str = "fold", max_side: int | None = None) -> Plan:
+    def plan(self, wide_lines: str = "fold", canvas: tuple[int, int] | None = None) -> Plan:
         """Prepares every source, says what was done to each, and returns the first one's plan."""
-        side = max_side or self.session.settings.max_side
-        options = (side, self.ask.region, self.page, wide_lines, BYTE_BUDGET // len(self.sources))
+        budget = BYTE_BUDGET // len(self.sources)
+        options = (self.session.settings.max_side, self.ask.region, self.page, wide_lines, budget, canvas)
+        self.plans = []
         for source in self.sources:
             raw = self.ask.raw and not source.url
             plan = plan_raw(source) if raw else self.session.compute(plan_views, source, *options)
@@ -64,8 +72,9 @@ class Look:
         return len(self.plans) == 1 and bool(self.plans[0].tiles)
 
     def read_whole(self, task: str, **options: Any) -> Reply:
-        """One request with every image in it."""
-        views, legend = ([self.plans[0].overview], "") if len(self.plans) == 1 else self._lined_up()
+        """One request with every image in it, and their tiles if there is room."""
+        alone = len(self.plans) == 1 and not self.tiled
+        views, legend = ([self.plans[0].overview], "") if alone else self._lined_up()
         reply = self.read(views, paragraphs(legend, task), **options)
         if reply.flaw:
             self.flaws.append(f"the answer was {reply.flaw}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import threading
 import time
 from collections.abc import Callable, Sequence
 
@@ -48,6 +49,9 @@ class Session:
         self.store = Store(settings.home, note, settings.get("VISION_STORE_MB"))
         self.client = Client(settings, self.note_once, max_calls)
         self.offload: Callable[..., Any] | None = None
+        # For what is found out once and then holds for the run, even if the store cannot keep it.
+        self.learned: dict[str, str] = {}
+        self.one_at_a_time = threading.Lock()
         self._noted: set[str] = set()
 
     def note_once(self, text: str) -> None:

@@ -40,13 +40,16 @@ def make_legible(picture: Picture, overview: View, wide_lines: str) -> tuple[Vie
             return overview, []
 
     content = ink.trim(box, line or COMFORTABLE) or box
-    scale = _tile_scale(picture.side / _size(content)[0], line, wide_lines)
-    width, height = round(picture.side / scale), int(min(picture.side, TALLEST_TILE) / scale)
+    room = picture.canvas or (picture.side, min(picture.side, TALLEST_TILE))
+    scale = _tile_scale(room[0] / _size(content)[0], line, wide_lines)
+    width, height = round(room[0] / scale), int(room[1] / scale)
     tiles = Cutter(ink, width, height, line or COMFORTABLE, wide_lines).tiles(box)
     views = [
         _render(picture, tile, f"tile {number} of {len(tiles)}", scale)
         for number, tile in enumerate(tiles, 1)
     ]
+    for view in views:
+        view.too_small = line is not None and line * scale < BARELY_READABLE - 1
     if views:
         overview.label = "overview"
     return overview, views
@@ -80,7 +83,7 @@ def _render(picture: Picture, tile: Tile, label: str, scale: float) -> View:
     width = max(part.width for part in parts)
     rows = [row for part in parts for row in ops.pad(part, width, part.height, corner_color(part)).rows]
     image = Image(width, len(rows), picture.pixels.mode, rows)
-    view = picture.render(image, tile.box, label, min(scale, fitting_scale(image.size, picture.side)))
+    view = picture.render(image, tile.box, label, scale)
     view.folded = image.size != _size(tile.box)
     view.overlaps = tile.overlaps
     return view

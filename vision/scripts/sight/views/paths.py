@@ -8,6 +8,12 @@ from urllib.parse import unquote, urlsplit
 
 from sight.errors import ImageError
 
+# Only for telling what a user meant by a name. An image's type comes from its bytes.
+IMAGE_ENDINGS = (
+    *(".png", ".jpg", ".jpeg", ".jfif", ".gif", ".bmp", ".webp", ".ico"),
+    *(".avif", ".heic", ".heif", ".tif", ".tiff", ".svg", ".pdf"),
+)
+
 
 def path_of_url(url: str) -> str:
     parts = urlsplit(url.replace("#", "%23").replace("?", "%3F"))

@@ -33,11 +33,17 @@ class Picture:
     """Decodes only when, and only as finely as, a view needs it. `notes` says what was done."""
 
     def __init__(
-        self, source: Source, max_side: int | None, page: int = 1, budget: int = BYTE_BUDGET
+        self,
+        source: Source,
+        max_side: int | None,
+        page: int = 1,
+        budget: int = BYTE_BUDGET,
+        canvas: tuple[int, int] | None = None,
     ) -> None:
         self.source = source
         self.page = page
         self.side = max_side or FITTED_SIDE
+        self.canvas = canvas  # if given, the exact size of every view
         self.notes: list[str] = []
         self.luma: Image | None = None  # of a shrunk JPEG, where it came for free
         self._max_side = max_side
@@ -63,6 +69,8 @@ class Picture:
         return self._opaque(self.source.decode(page=self.page))
 
     def whole(self) -> View:
+        if self.canvas:
+            return self.cut(self.box, "whole")
         header = self.source.header
         if fits_as_it_is(self.source, self._max_side, self._budget):
             if header.has_alpha:
@@ -84,25 +92,20 @@ class Picture:
         return self._fitted(min(side, self.side), "thumbnail")
 
     def cut(self, box: Box, label: str = "region") -> View:
-        size = box[2] - box[0], box[3] - box[1]
-        enlarged = min(MOST_ENLARGED, max(1, ENLARGED_SIDE // max(size)))
-        return self.render(
-            ops.crop(self.pixels, box), box, label, min(enlarged, fitting_scale(size, self.side))
-        )
-
-    def on_canvas(self, box: Box, canvas: tuple[int, int], label: str) -> View:
-        """`box`, in the top left of a view of exactly this size."""
         part = ops.crop(self.pixels, box)
-        scale = min(MOST_ENLARGED, canvas[0] / part.width, canvas[1] / part.height)
-        part = resize(part, *scaled(part.size, scale))
-        view = encode_view(part, box, label, self.page, lossy=self._lossy, canvas=canvas)
-        view.may_shrink = False
-        return view
+        enlarged = max(1, ENLARGED_SIDE // max(part.size))
+        return self.render(part, box, label, min(MOST_ENLARGED, enlarged))
 
     def render(self, image: Image, box: Box, label: str, scale: float) -> View:
+        """`image` at `scale`, or as near to it as fits."""
+        width, height = self.canvas or (self.side, self.side)
+        scale = min(scale, width / image.width, height / image.height)
         if scale != 1:
             image = resize(image, *scaled(image.size, scale))
-        return encode_view(image, box, label, self.page, lossy=self._lossy, budget=self._budget)
+        least = self.canvas or (PADDED_SIDE, PADDED_SIDE)
+        view = encode_view(image, box, label, self.page, lossy=self._lossy, budget=self._budget, canvas=least)
+        view.may_shrink = not self.canvas
+        return view
 
     def _fitted(self, side: int, label: str) -> View:
         size = self.width, self.height

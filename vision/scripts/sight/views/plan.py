@@ -34,21 +34,24 @@ def plan_views(
     page: int = 1,
     wide_lines: str = "fold",
     budget: int = BYTE_BUDGET,
+    canvas: tuple[int, int] | None = None,
 ) -> Plan:
+    """With a `canvas`, every view is padded to exactly that size."""
     if source.url:
         return Plan(View.of_url(source.url), [], ["passed on as a URL"])
     header = source.header
-    if not (region or header.has_alpha or header.private) and fits_as_it_is(source, max_side, budget):
+    fits = not (region or canvas) and fits_as_it_is(source, max_side, budget)
+    if fits and not (header.has_alpha or header.private):
         return Plan(file_view(source), [], [*source.notes, "sent as it is"])
 
     from sight.views.legible import make_legible
     from sight.views.picture import Picture
 
-    picture = Picture(source, max_side, page, budget)
+    picture = Picture(source, max_side, page, budget, canvas)
     overview = picture.cut(parse_box(region, picture.width, picture.height)) if region else picture.whole()
     tiles: list[View] = []
-    as_a_file = fits_as_it_is(source, max_side, budget) and overview.scale == 1 and not region
-    if overview.mime != "image/webp" and not (as_a_file and not picture.flattened):
+    is_the_file = fits and overview.scale == 1 and not picture.flattened
+    if not is_the_file and overview.mime != "image/webp":
         overview, tiles = make_legible(picture, overview, wide_lines)
     notes = [*source.notes, *picture.notes, *_changes(source, overview, tiles, bool(region))]
     return Plan(overview, tiles, notes or ["sent as it is"])

@@ -21,6 +21,7 @@ class View:
         self.url: str | None = None  # passed on in place of `data`
         self.folded = False  # long lines were wrapped, so places in it map to nothing
         self.overlaps = False  # it repeats the end of the tile before it
+        self.too_small = False  # its print had to be shrunk past reading
         self.may_shrink = True  # False where the exact size or bytes are the point
 
     @classmethod

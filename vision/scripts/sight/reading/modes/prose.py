@@ -15,7 +15,7 @@ def read(look: Look) -> Answer:
 
 
 def read_prose(look: Look, task: str) -> str:
-    """Tiles' answers are shown side by side, not merged by the model: merging is one more chance to invent."""
+    """Tiles' answers stand side by side: to merge them would be one more chance for the model to invent."""
     if not look.tiled:
         return look.read_whole(task).text
     plan = look.plans[0]
@@ -46,7 +46,4 @@ def says_nothing(text: str) -> bool:
 
 
 def section(part: Part, heading: str = "") -> str:
-    if part.reply is None:
-        return f"[GAP: {part.place} could not be read]"
-    flag = f"[GAP: the rest of {part.place} is missing; it was {part.reply.flaw}]" if part.reply.flaw else ""
-    return "\n".join(filter(None, (heading, part.reply.text, flag)))
+    return "\n".join(filter(None, (heading, part.reply.text, part.gap))) if part.reply else part.gap

@@ -1,0 +1,78 @@
+"""see.py --doctor: the settings in force, and proof that the model sees."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+
+from sight.cli.console import emit, note
+from sight.errors import EXIT_DONE, EndpointError, VisionError
+from sight.model.endpoint import HIDDEN, Endpoint
+from sight.model.failures import clip
+from sight.model.settings import DEFAULT_TIMEOUT, Settings
+from sight.reading.eye_test import eye_test
+from sight.reading.places.calibration import measure
+from sight.reading.session import Session
+
+_ALWAYS_SHOWN = {
+    "VISION_BASE_URL": "not set",
+    "VISION_MODEL": "not set",
+    "VISION_API_KEY": "not set",
+    "VISION_TIMEOUT": f"{DEFAULT_TIMEOUT:g} (default)",
+    "VISION_MAX_SIDE": "not set (2048 as it is, else fitted to 1600)",
+}
+
+
+def doctor(settings: Settings, dry_run: bool) -> int:
+    emit(f"Python {sys.version.split()[0]}")
+    emit(f"settings file: {settings.file}{'' if os.path.exists(settings.file) else ' (none)'}")
+    for name, unset in {**_ALWAYS_SHOWN, **dict.fromkeys(settings.names(), "")}.items():
+        origin = settings.origin(name)
+        emit(f"{name} = {_shown(settings, name)} (from {origin})" if origin else f"{name} = {unset}")
+    endpoints = settings.endpoints()
+    settings.timeout, settings.max_side  # noqa: B018 (each refuses a wrong value)
+    if dry_run:
+        return EXIT_DONE
+    session = Session(settings, note, use_cache=False)
+    try:
+        return max(_examine(session, endpoint) for endpoint in endpoints)
+    finally:
+        session.store.close()
+
+
+def _shown(settings: Settings, name: str) -> str:
+    """A misspelt name may hold a key, and so may an address."""
+    value = settings.get(name) or ""
+    if re.search("KEY|TOKEN|SECRET|PASS|AUTH", name):
+        return HIDDEN
+    if name.endswith("EXTRA_BODY"):
+        return re.sub(r'(?i)("[^"]*(?:key|token|secret|auth)[^"]*"\s*:\s*)"[^"]*"', rf'\1"{HIDDEN}"', value)
+    if name.endswith("URL"):
+        return re.sub(r"[^/]*@", f"{HIDDEN}@", re.sub(r"\?.*", "?...", value))
+    return value
+
+
+def _examine(session: Session, endpoint: Endpoint) -> int:
+    emit(f"\n{endpoint.model} at {endpoint.shown_url}")
+    if endpoint.key_withheld:
+        emit(f"  key: not sent, because {endpoint.prefix}API_KEY was not saved with this address")
+    try:
+        trial = eye_test(session, endpoint)
+        if not trial.passed:
+            raise EndpointError(
+                f"the picture showed {trial.drawn}, but the model said: {clip(trial.said, 120)}",
+                f"It does not see, or its server drops images. Set {endpoint.prefix}MODEL to a vision model.",
+            )
+    except VisionError as error:
+        emit(f"  sight: FAILED, {error.cause}" + (f"\n  fix: {error.fix}" if error.fix else ""))
+        return error.exit_code
+    emit(f"  sight: ok, it read the random number {trial.drawn}")
+    try:
+        convention = measure(session, endpoint)
+    except EndpointError as error:
+        emit(f"  boxes: not measured, {error.one_line}")
+    else:
+        without = "none, it missed a drawn target. Only --find and the boxes of --mode ui need another model."
+        emit(f"  boxes: ok, {convention}" if convention else f"  boxes: {without}")
+    return EXIT_DONE
