@@ -1,0 +1,74 @@
+"""JPEG to pixels, at full size or at 1/2, 1/4 or 1/8."""
+
+from __future__ import annotations
+
+import struct
+
+from sight.raster.image import Image
+from sight.raster.jpeg import dct
+from sight.raster.jpeg.color import row_converter, upsample
+from sight.raster.jpeg.scans import divide_up, read_scans
+from sight.raster.jpeg.sequential import sequential_bands
+from sight.raster.jpeg.structure import PROGRESSIVE, Jpeg
+from sight.raster.limits import damaged
+from sight.raster.ops import UPRIGHT_STEPS
+from sight.raster.rows import columns
+
+BLOCK_SIZES = (1, 2, 4, 8)
+
+
+def decode_jpeg(data: bytes, orientation: int, at_least: int | None) -> Image | None:
+    """The upright picture, or None for a kind of JPEG that is left to a converter."""
+    jpeg = Jpeg(data)
+    if not jpeg.is_ordinary:
+        return None
+    long_side = max(jpeg.width, jpeg.height)
+    size = next((n for n in BLOCK_SIZES if at_least and divide_up(long_side * n, 8) >= at_least), 8)
+    width, height = divide_up(jpeg.width * size, 8), divide_up(jpeg.height * size, 8)
+    sizes, factors = [], []
+    for component in jpeg.components:
+        across, down = jpeg.across // component.across, jpeg.down // component.down
+        finer = 2 if size < 8 and across % 2 == down % 2 == 0 else 1  # better than enlarging it afterwards
+        sizes.append(size * finer)
+        factors.append((across // finer, down // finer))
+    planes = decode_planes(jpeg, sizes)
+    transposed, mirrored, upside_down = UPRIGHT_STEPS[orientation]
+    if transposed:  # planes are half the bytes of RGB
+        width, height, factors = height, width, [(down, across) for across, down in factors]
+        for index in range(len(planes)):
+            planes[index] = columns(planes[index])
+    convert = row_converter(jpeg.colors, width)
+    visible = slice(width - 1, None, -1) if mirrored else slice(width)
+    full = zip(*(upsample(plane, *factor) for plane, factor in zip(planes, factors)))
+    rows = [convert([line[visible] for line in lines]) for _, lines in zip(range(height), full)]
+    return Image(width, height, "L" if len(planes) == 1 else "RGB", rows[::-1] if upside_down else rows)
+
+
+def plane_size(jpeg: Jpeg, index: int, block_size: int) -> tuple[int, int]:
+    component = jpeg.components[index]
+    return (
+        divide_up(jpeg.width * component.across * block_size, 8 * jpeg.across),
+        divide_up(jpeg.height * component.down * block_size, 8 * jpeg.down),
+    )
+
+
+def decode_planes(jpeg: Jpeg, sizes: list[int]) -> list[list[bytes]]:
+    """The rows of each component as it is stored, its blocks made `sizes` pixels a side."""
+    planes: list[list[bytes]] = [[] for _ in sizes]
+    units = divide_up(jpeg.width, 8 * jpeg.across)
+    try:
+        scans, quantisers = read_scans(jpeg)
+        if jpeg.process == PROGRESSIVE:
+            from sight.raster.jpeg.progressive import progressive_bands
+
+            bands = progressive_bands(jpeg, scans, sizes)
+        else:
+            bands = sequential_bands(jpeg, scans)
+        for band in bands:
+            for index, (component, plane) in enumerate(zip(jpeg.components, planes)):
+                width, height = plane_size(jpeg, index, sizes[index])
+                rows = dct.inverse(band[index], quantisers[index], sizes[index], units * component.across)
+                plane += [row[:width] for row in rows[: height - len(plane)]]
+    except (struct.error, IndexError, ValueError):  # a value outside 16 bits, or a place outside its block
+        raise damaged("jpeg", "its pixel data is not valid") from None
+    return planes
