@@ -28,9 +28,9 @@ def decode(data: bytes, *, at_least: int | None = None, page: int = 1) -> Image:
     except (struct.error, IndexError):
         raise damaged(header.format, "its pixel data is cut short or not valid") from None
     if image is None:
-        from sight.raster.foreign.convert import convert
+        from sight.raster.foreign.convert import decode_foreign
 
-        image = convert(data, header, page)
+        image = decode_foreign(data, header, page)
     return image
 
 

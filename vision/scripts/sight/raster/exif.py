@@ -38,18 +38,34 @@ class Directories:
         return self._number(self.offset_code, self._entries(at).stop)
 
     def tags(self, at: int) -> dict[int, int]:
-        """Each tag's first value, or 0 where that is not a whole number held in the entry itself."""
-        found = {}
-        for entry in self._entries(at):
-            code = _INTEGER_CODES.get(self._number("H", entry + 2), "")
-            inline = code and self._number(self.offset_code, entry + 4) * struct.calcsize(code) <= self.word
-            found[self._number("H", entry)] = self._number(code, entry + 4 + self.word) if inline else 0
-        return found
+        """Where each tag's entry is."""
+        return {self._number("H", entry): entry for entry in self._entries(at)}
 
+    def values(self, entry: int) -> tuple[int, ...]:
+        """An entry's whole numbers; none if it holds something else."""
+        code = _INTEGER_CODES.get(self._number("H", entry + 2))
+        if code is None:
+            return ()
+        count, at = min(self._number(self.offset_code, entry + 4), len(self.data)), entry + 4 + self.word
+        if count * struct.calcsize(code) > self.word:
+            at = min(self._number(self.offset_code, at), len(self.data))
+        return struct.unpack_from(f"{self.order}{count}{code}", self.data, at)
 
-def orientation_in(tags: dict[int, int]) -> int:
-    orientation = tags.get(ORIENTATION, 1)
-    return orientation if 1 <= orientation <= 8 else 1
+    def value(self, tags: dict[int, int], tag: int, default: int = 0) -> int:
+        return next(iter(self.values(tags[tag])), default) if tag in tags else default
+
+    def orientation(self, tags: dict[int, int]) -> int:
+        orientation = self.value(tags, ORIENTATION)
+        return orientation if 1 <= orientation <= 8 else 1
+
+    def with_only(self, at: int) -> bytes:
+        """The file with this as its only directory, and the orientation set to upright."""
+        data, tags = bytearray(self.data), self.tags(at)
+        struct.pack_into(self.order + self.offset_code, data, self.word, at)
+        struct.pack_into(self.order + self.offset_code, data, self._entries(at).stop, 0)
+        if ORIENTATION in tags:
+            struct.pack_into(f"{self.order}H{self.offset_code}H", data, tags[ORIENTATION] + 2, 3, 1, 1)
+        return bytes(data)
 
 
 def read_exif(block: bytes) -> tuple[int, bool]:
@@ -61,11 +77,11 @@ def read_exif(block: bytes) -> tuple[int, bool]:
     try:
         directories = Directories(block)
         tags = directories.tags(directories.first)
-        orientation = orientation_in(tags)
+        orientation = directories.orientation(tags)
         if len(block) > _HARMLESS_BYTES or directories.following(directories.first):
             return orientation, True
         if _DETAILS in tags:
-            tags.update(directories.tags(tags[_DETAILS]))
+            tags.update(directories.tags(directories.value(tags, _DETAILS)))
         return orientation, not tags.keys() <= _HARMLESS
     except struct.error:
         return orientation, True

@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
 
-__all__ = ["Header", "read_header", "structure_module"]
+__all__ = ["Header", "format_of", "read_header", "structure_module"]
 
 # Each has a `read_header(data)`, and is imported only when a file of its format turns up.
 _STRUCTURE_MODULES = {
@@ -42,7 +42,7 @@ _HEIC_BRANDS = {b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b
 def read_header(data: bytes) -> Header:
     """Raises ImageError if `data` is not an image, or is past a limit."""
     limits.check_bytes(len(data))
-    format = _format_of(data)
+    format = format_of(data)
     try:
         header: Header = structure_module(format).read_header(data)
     except (struct.error, IndexError):  # a field lies past the end of what holds it
@@ -57,7 +57,8 @@ def structure_module(format: str) -> ModuleType:
     return sys.modules[name]
 
 
-def _format_of(data: bytes) -> str:
+def format_of(data: bytes) -> str:
+    """The start of a file is enough. Raises ImageError if it is not an image."""
     for format, signatures in _SIGNATURES.items():
         if data.startswith(signatures):
             return format

@@ -105,6 +105,12 @@ def alpha_plane(image: Image) -> Image:
     return Image(image.width, image.height, "L", map_rows(lambda row: row[3::4], image.rows))
 
 
+def with_alpha(image: Image, alphas: list[bytes]) -> Image:
+    colors = to_mode(image, "RGB").rows
+    rows = [interleave([*separate(row, 3), alpha]) for row, alpha in zip(colors, alphas)]
+    return Image(image.width, image.height, "RGBA", rows)
+
+
 def is_opaque(image: Image) -> bool:
     if image.mode != "RGBA":
         return True

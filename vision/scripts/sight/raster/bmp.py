@@ -1,0 +1,137 @@
+"""Windows and OS/2 bitmaps."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable
+
+from sight.errors import ImageError
+from sight.raster import ops
+from sight.raster.image import Header, Image
+from sight.raster.lanes import number
+from sight.raster.limits import CUT_SHORT, damaged
+from sight.raster.rows import from_palette, interleave, map_rows, separate, unpack_bits
+
+_FILE_HEADER_BYTES, _OS2_HEADER_BYTES, _PLAIN_HEADER_BYTES = 14, 12, 40
+_PLAIN, _RUNS_8, _RUNS_4, _MASKS, _MASKS_WITH_ALPHA = 0, 1, 2, 3, 6
+_DEPTHS = {
+    _PLAIN: (1, 2, 4, 8, 16, 24, 32),
+    _RUNS_8: (8,),
+    _RUNS_4: (4,),
+    _MASKS: (16, 24, 32),
+    _MASKS_WITH_ALPHA: (16, 32),
+}
+_END_OF_ROW, _END_OF_BITMAP, _JUMP = 0, 1, 2
+
+
+class Bitmap:
+    """A bitmap whose header is at `start`. Unless `pixels_start` says otherwise, they follow the palette."""
+
+    def __init__(self, data: bytes, start: int, pixels_start: int = 0) -> None:
+        self.data = data
+        size = number(data[start : start + 4])
+        os2 = size == _OS2_HEADER_BYTES
+        fields: tuple[int, ...] = struct.unpack_from("<HHxxH" if os2 else "<iixxH", data, start + 4)
+        self.width, self.height, self.depth = fields[0], abs(fields[1]), fields[2]
+        self.top_down = fields[1] < 0
+        fields = struct.unpack_from("<II8xI", data, start + 16) if size >= _PLAIN_HEADER_BYTES else (0, 0, 0)
+        self.method, self.coded_bytes, colors = fields
+        if self.depth not in _DEPTHS.get(self.method, ()):
+            raise ImageError("this kind of BMP cannot be read, or its header is damaged", "Save it as a PNG.")
+        self.masks: tuple[int, ...] = (0x7C00, 0x3E0, 0x1F) if self.depth == 16 else (0xFF0000, 0xFF00, 0xFF)
+        if self.method in (_MASKS, _MASKS_WITH_ALPHA):
+            count = 4 if size >= 56 or self.method == _MASKS_WITH_ALPHA else 3
+            masks = struct.unpack_from(f"<{count}I", data, start + _PLAIN_HEADER_BYTES)
+            if any(masks):
+                self.masks = masks if masks[-1] else masks[:3]
+            size = max(size, _PLAIN_HEADER_BYTES + 4 * count)
+        entry = 3 if os2 else 4
+        palette_end = start + size + entry * (colors or (1 << self.depth if self.depth <= 8 else 0))
+        self.palette = separate(data[start + size : min(palette_end, start + size + 1024)], entry)[2::-1]
+        self.pixels_start = pixels_start if pixels_start > start + size else palette_end
+        self.stride = (self.width * self.depth + 31) // 32 * 4
+
+    @property
+    def is_complete(self) -> bool:
+        if self.method in (_RUNS_8, _RUNS_4):
+            return self.pixels_start + max(2, self.coded_bytes) <= len(self.data)
+        last_row = (self.width * self.depth + 7) // 8  # its padding may be missing
+        return self.pixels_start + self.stride * (self.height - 1) + last_row <= len(self.data)
+
+    def decode(self) -> Image:
+        if not self.is_complete:
+            raise damaged("bmp", CUT_SHORT)
+        if self.method in (_RUNS_8, _RUNS_4):
+            rows = self._expand_runs()
+            return from_palette(rows if self.top_down else rows[::-1], self.width, self.palette)
+        size = (self.width * self.depth + 7) // 8
+        starts = range(self.pixels_start, self.pixels_start + self.stride * self.height, self.stride)
+        stored = (self.data[at : at + size] for at in (starts if self.top_down else starts[::-1]))
+        if self.depth <= 8:
+            indexes = (unpack_bits(row, self.depth, self.width) for row in stored)
+            return from_palette(indexes, self.width, self.palette)
+        readers = [_field_reader(mask, self.depth // 8) for mask in self.masks]
+        rows = map_rows(lambda row: interleave([read(row) for read in readers]), stored)
+        image = Image(self.width, self.height, "RGBA"[: len(readers)], rows)
+        if image.mode == "RGBA" and not any(row[3::4].strip(b"\0") for row in rows):
+            return ops.to_mode(image, "RGB")  # the clipboard declares alpha and leaves it empty
+        return image
+
+    def _expand_runs(self) -> list[bytes]:
+        data, at, blank = self.data, self.pixels_start, bytes(self.width)
+        rows: list[bytes] = []
+        row = bytearray()
+        while len(rows) < self.height:
+            count, value = data[at], data[at + 1]
+            at += 2
+            if count:
+                row += (unpack_bits(bytes([value]), self.depth, 2) * count)[:count]
+            elif value > _JUMP:
+                size = (value * self.depth + 7) // 8
+                row += unpack_bits(data[at : at + size], self.depth, value)
+                at += size + size % 2
+            else:
+                x, down = 0, 1 if value == _END_OF_ROW else self.height
+                if value == _JUMP:
+                    x, down = len(row) + data[at], data[at + 1]
+                    at += 2
+                if down:
+                    rows += [bytes(row).ljust(self.width, b"\0")] + [blank] * (down - 1)
+                    row.clear()
+                row += bytes(x - len(row))
+            del row[self.width :]
+        return rows[: self.height]
+
+
+def _field_reader(mask: int, pixel_bytes: int) -> Callable[[bytes], bytes]:
+    """Reads the bits that `mask` picks from each pixel of a row, scaled to a byte."""
+    shift = max(0, (mask & -mask).bit_length() - 1, mask.bit_length() - 8)
+    top = mask >> shift
+    if top == 0xFF and shift % 8 == 0 and shift < 8 * pixel_bytes:
+        return lambda row: row[shift // 8 :: pixel_bytes]
+    parts = [
+        bytes((byte << 8 * index & mask) >> shift for byte in range(256)) for index in range(pixel_bytes)
+    ]
+    scale = bytes(min(255, value * 255 // max(1, top)) for value in range(256))
+
+    def read(row: bytes) -> bytes:
+        field = sum(
+            number(samples.translate(part)) for samples, part in zip(separate(row, pixel_bytes), parts)
+        )
+        return field.to_bytes(len(row) // pixel_bytes, "little").translate(scale)
+
+    return read
+
+
+def _in_file(data: bytes) -> Bitmap:
+    return Bitmap(data, _FILE_HEADER_BYTES, number(data[10:14]))
+
+
+def read_header(data: bytes) -> Header:
+    bitmap = _in_file(data)
+    damage = "" if bitmap.is_complete else CUT_SHORT
+    return Header("bmp", bitmap.width, bitmap.height, has_alpha=len(bitmap.masks) == 4, damage=damage)
+
+
+def decode_bmp(data: bytes) -> Image:
+    return _in_file(data).decode()

@@ -1,0 +1,189 @@
+"""Runs the converter programs on PATH: no shell, a time limit, a private folder, the format stated."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from sight.errors import ImageError, NoConverterError
+from sight.raster.foreign.output import read_output
+from sight.raster.image import Image
+
+TIME_LIMIT_SECONDS = 60
+
+_MAGICK = "{format}:{input}[0] -colorspace sRGB -strip -depth {depth} pam:out.pam"
+_FFMPEG = (
+    "-nostdin -v error -xerror -protocol_whitelist file -f {demuxer} -i {input}"
+    " -frames:v 1 -sws_flags +accurate_rnd+full_chroma_int -pix_fmt {pixels} -c:v pam -f image2 out.pam"
+)
+_ARGUMENTS = {
+    "avifdec": "--depth 8 {input} out.png",
+    "convert": _MAGICK,
+    "dwebp": "-quiet {input} -pam -o out.pam",
+    "ffmpeg": _FFMPEG,
+    "heif-convert": "{input} out.png",
+    "heif-dec": "{input} out.png",
+    "magick": _MAGICK,
+    "pdftoppm": "-f {page} -l {page} -r {dpi} -cropbox -W {width} -H {height} -singlefile {input} out",
+    "rsvg-convert": "-o out.png {input}",
+    "sips": "-s format png {input} --out out.png",
+}
+_DEMUXERS = {"avif": "mov", "heic": "mov"}  # the others are FORMAT_pipe
+
+
+class _Format(NamedTuple):
+    name: str
+    programs: str  # best first
+    install: str
+
+
+# ImageMagick is not given SVG or PDF: both are routes to its scripting language and to local files.
+_FORMATS = {
+    "avif": _Format("AVIF", "avifdec heif-dec heif-convert sips magick convert ffmpeg", "libavif (avifdec)"),
+    "heic": _Format("HEIC", "sips heif-dec heif-convert magick convert ffmpeg", "libheif (heif-convert)"),
+    "jpeg": _Format("an arithmetic, lossless or 12-bit JPEG", "magick convert sips ffmpeg", "ImageMagick"),
+    "pdf": _Format("PDF", "pdftoppm", "Poppler (pdftoppm and pdfinfo)"),
+    "svg": _Format("SVG", "rsvg-convert ffmpeg sips", "librsvg (rsvg-convert)"),
+    "tiff": _Format("TIFF", "magick convert sips ffmpeg", "ImageMagick"),
+    "webp": _Format("lossy WebP", "dwebp magick convert sips ffmpeg", "libwebp (dwebp)"),
+}
+
+
+class Job(NamedTuple):
+    """A picture that is not `size` (or `other_size`), or lacks alpha that it should have, is a failure."""
+
+    format: str
+    data: bytes
+    size: tuple[int, int]
+    has_alpha: bool = False
+    other_size: tuple[int, int] | None = None
+    depth: int = 8  # ImageMagick rounds 16 bits to 8, where all else here keeps the upper 8
+    page: int = 1
+    dpi: float = 0
+
+
+class ProgramError(Exception):
+    """One program failed. Another may not."""
+
+
+def convert(job: Job) -> Image:
+    failures = []
+    for name, program in _installed(job.format).items():
+        try:
+            return _convert_with(name, program, job)
+        except ProgramError as error:
+            failures.append(f"{name}: {error}")
+    raise unreadable(job.format, failures) if failures else not_installed(job.format)
+
+
+def not_installed(format: str) -> NoConverterError:
+    name, programs, install = _FORMATS[format]
+    others = [
+        title
+        for program, title in (("magick", "ImageMagick"), ("ffmpeg", "ffmpeg"))
+        if program in programs.split() and title != install and (format, program) != ("heic", "ffmpeg")
+    ]
+    return NoConverterError(
+        f"reading {name} needs a converter program, and none is on PATH",
+        f"Install {' or '.join([install, *others])}, or save the image as a PNG.",
+    )
+
+
+def unreadable(format: str, failures: list[str]) -> ImageError:
+    name, _, install = _FORMATS[format]
+    return ImageError(
+        f"no converter could read it as {name} ({'; '.join(failures)})",
+        f"If the file is not damaged, install or update {install}, or save it as a PNG.",
+    )
+
+
+def find_program(name: str, folder: str | None = None) -> str | None:
+    if name == "convert" and sys.platform == "win32":  # that one converts disks
+        return None
+    path = shutil.which(name, path=folder)
+    return path if path and os.path.isabs(path) else None  # Windows also looks in the working directory
+
+
+def _installed(format: str) -> dict[str, str]:
+    found = {name: path for name in _FORMATS[format].programs.split() if (path := find_program(name))}
+    for new, old in (("magick", "convert"), ("heif-dec", "heif-convert")):  # one program under two names
+        if new in found:
+            found.pop(old, None)
+    return found
+
+
+@contextmanager
+def private_folder(name: str, data: bytes) -> Iterator[Path]:
+    """A temporary folder that holds only this file."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="vision-") as folder:
+            Path(folder, name).write_bytes(data)
+            yield Path(folder)
+    except OSError as error:
+        raise ImageError(
+            f"cannot use a temporary folder for the converter: {error.strerror}",
+            "Set TMPDIR to a writable one.",
+        ) from None
+
+
+def run(command: list[str], folder: Path) -> str:
+    """What the program printed. It gets none of our settings, which include keys."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("VISION_")}
+    environment.update(TMPDIR=str(folder), MAGICK_TEMPORARY_PATH=str(folder), LC_ALL="C")
+    log = folder / "log"  # not a pipe, which a child of the program could hold open past the time limit
+    try:
+        with log.open("wb") as file:
+            code = subprocess.run(
+                command,
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=file,
+                timeout=TIME_LIMIT_SECONDS,
+            ).returncode
+    except subprocess.TimeoutExpired:
+        raise ProgramError(f"stopped after {TIME_LIMIT_SECONDS} seconds") from None
+    except OSError as error:
+        raise ProgramError(error.strerror) from None
+    printed = log.read_text("utf-8", "replace")
+    if code:
+        last_line = printed.strip().rpartition("\n")[2].partition(" @ error/")[0]
+        raise ProgramError("".join(filter(str.isprintable, last_line[:100])) or f"exit code {code}")
+    return printed
+
+
+def _convert_with(name: str, program: str, job: Job) -> Image:
+    if name == "ffmpeg" and job.has_alpha and job.format in _DEMUXERS:
+        raise ProgramError("it drops transparency")
+    values = {
+        "format": job.format,
+        "input": f"in.{job.format}",
+        "demuxer": _DEMUXERS.get(job.format, f"{job.format}_pipe"),
+        "pixels": "rgba" if job.has_alpha else "rgb24",
+        "depth": job.depth,
+        "page": job.page,
+        "dpi": f"{job.dpi:.6f}",
+        "width": job.size[0],
+        "height": job.size[1],
+    }
+    with private_folder(f"in.{job.format}", job.data) as folder:
+        run([program, *_ARGUMENTS[name].format_map(values).split()], folder)
+        # A file of several pictures may come out as out-1.png, out-2.png and so on.
+        output = min(folder.glob("out*"), key=lambda path: (len(path.name), path.name), default=None)
+        if output is None:
+            raise ProgramError("it wrote no picture")
+        try:
+            image = read_output(output, {job.size, job.other_size or job.size})
+        except ImageError as error:
+            raise ProgramError(error.cause) from None
+    if job.has_alpha and image.mode != "RGBA" and job.format in _DEMUXERS:
+        raise ProgramError("it drops transparency")
+    return image

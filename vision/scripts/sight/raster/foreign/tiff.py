@@ -1,0 +1,65 @@
+"""A TIFF's pages."""
+
+from __future__ import annotations
+
+import struct
+
+from sight.raster import limits
+from sight.raster.exif import Directories
+from sight.raster.image import Header
+from sight.raster.limits import CUT_SHORT, damaged
+
+_WIDTH, _HEIGHT, _DEPTH, _COLOR_MODEL, _SAMPLES, _EXTRA_SAMPLES = 256, 257, 258, 262, 277, 338
+_STRIPS, _TILES = (273, 279), (324, 325)  # their offsets and their sizes
+_RGB_MODEL = 2
+_ALPHA_SAMPLES = (1, 2)  # premultiplied or not
+
+
+def _pages(file: Directories) -> list[int]:
+    starts: dict[int, None] = {}
+    at = file.first
+    while at and at not in starts:
+        starts[at] = None
+        at = file.following(at)
+        if len(starts) > limits.MAX_PARTS:
+            raise limits.too_many_parts("tiff")
+    return list(starts)
+
+
+def _page_header(file: Directories, at: int, pages: int) -> Header:
+    tags = file.tags(at)
+    fourth_channel = file.value(tags, _COLOR_MODEL) == _RGB_MODEL and file.value(tags, _SAMPLES) == 4
+    offsets, sizes = (
+        file.values(tags[tag]) if tag in tags else () for tag in (_TILES if _TILES[0] in tags else _STRIPS)
+    )
+    return Header(
+        "tiff",
+        file.value(tags, _WIDTH),
+        file.value(tags, _HEIGHT),
+        orientation=file.orientation(tags),
+        has_alpha=file.value(tags, _EXTRA_SAMPLES, int(fourth_channel)) in _ALPHA_SAMPLES,
+        frames=pages,
+        private=True,
+        damage=CUT_SHORT if any(at + size > len(file.data) for at, size in zip(offsets, sizes)) else "",
+    )
+
+
+def read_header(data: bytes) -> Header:
+    file = Directories(data)
+    pages = _pages(file)
+    return _page_header(file, pages[0], len(pages))
+
+
+def single_page(data: bytes, page: int) -> tuple[bytes, Header, int]:
+    """A TIFF of that page alone that states no orientation, with the page's true header and depth."""
+    file = Directories(data)
+    at = _pages(file)[page - 1]
+    try:
+        header = _page_header(file, at, 1)
+        depth = 16 if file.value(file.tags(at), _DEPTH) == 16 else 8
+    except struct.error:
+        raise damaged("tiff", f"the header of page {page} is not valid") from None
+    limits.check_size(header.width, header.height)
+    if header.damage:
+        raise damaged("tiff", header.damage)
+    return file.with_only(at), header, depth

@@ -1,0 +1,103 @@
+"""A WebP's chunks: everything short of the pixels."""
+
+from __future__ import annotations
+
+import struct
+
+from sight.raster import limits
+from sight.raster.exif import read_exif
+from sight.raster.image import Header
+from sight.raster.limits import CUT_SHORT, damaged
+
+LOSSY, LOSSLESS, ALPHA = b"VP8 ", b"VP8L", b"ALPH"
+_EXTENDED, _FRAME, _EXIF = b"VP8X", b"ANMF", b"EXIF"
+_PICTURE_CHUNKS = (LOSSY, LOSSLESS, ALPHA, _EXTENDED, _FRAME, b"ANIM", b"ICCP")
+_HAS_XMP, _HAS_EXIF, _HAS_ALPHA = 0x04, 0x08, 0x10
+_FRAME_HEADER_BYTES = 16
+
+Chunk = tuple[bytes, memoryview]
+
+
+def _chunks(data: memoryview) -> tuple[list[Chunk], bool]:
+    """The chunks, the last perhaps in part, and whether that one is whole."""
+    found, at, end = [], 0, 0
+    while at + 8 <= len(data):
+        name, size = struct.unpack_from("<4sI", data, at)
+        end = at + 8 + size
+        found.append((name, data[at + 8 : end]))
+        at = end + size % 2
+        if len(found) > limits.MAX_PARTS:
+            raise limits.too_many_parts("webp")
+    return found, end <= len(data)
+
+
+def _find(chunks: list[Chunk], wanted: bytes) -> bytes:
+    return next((bytes(contents) for name, contents in chunks if name == wanted), b"")
+
+
+def _three_bytes(data: bytes, at: int) -> int:
+    return data[at] | data[at + 1] << 8 | data[at + 2] << 16
+
+
+class Webp:
+    """The canvas, and the first frame on it."""
+
+    def __init__(self, data: bytes) -> None:
+        self.end = 8 + int.from_bytes(data[4:8], "little")
+        self.chunks, whole = _chunks(memoryview(data)[12 : self.end])
+        self.complete = whole and self.end <= len(data)
+        frame, extended = _find(self.chunks, _FRAME), _find(self.chunks, _EXTENDED)
+        self.left, self.top = (2 * _three_bytes(frame, 0), 2 * _three_bytes(frame, 3)) if frame else (0, 0)
+        parts = _chunks(memoryview(frame)[_FRAME_HEADER_BYTES:])[0] if frame else self.chunks
+        self.lossless, self.lossy, self.alpha = (_find(parts, name) for name in (LOSSLESS, LOSSY, ALPHA))
+        if self.lossless.startswith(b"\x2f"):
+            fields: int = struct.unpack_from("<I", self.lossless, 1)[0]
+            self.frame_size = (fields & 0x3FFF) + 1, (fields >> 14 & 0x3FFF) + 1
+            self.has_alpha = bool(fields >> 28 & 1)
+        elif not self.lossless and self.lossy[3:6] == b"\x9d\x01\x2a":
+            width, height = struct.unpack_from("<HH", self.lossy, 6)
+            self.frame_size = width & 0x3FFF, height & 0x3FFF
+            self.has_alpha = bool(self.alpha)
+        else:
+            raise damaged("webp", "it holds no picture" if self.complete else CUT_SHORT)
+        self.size = self.frame_size
+        if extended:
+            self.size = _three_bytes(extended, 4) + 1, _three_bytes(extended, 7) + 1
+            self.has_alpha = self.has_alpha or bool(frame and extended[0] & _HAS_ALPHA)
+        width, height = self.frame_size
+        if not (0 < width <= self.size[0] - self.left and 0 < height <= self.size[1] - self.top):
+            raise damaged("webp", "its picture does not fit its canvas")
+
+
+def read_header(data: bytes) -> Header:
+    webp = Webp(data)
+    names = [name for name, _ in webp.chunks]
+    others = [name for name in names if name not in _PICTURE_CHUNKS]
+    orientation, private = read_exif(_find(webp.chunks, _EXIF)) if _EXIF in others else (1, bool(others))
+    return Header(
+        "webp",
+        *webp.size,
+        orientation=orientation,
+        has_alpha=webp.has_alpha,
+        frames=max(1, names.count(_FRAME)),
+        private=private or len(others) > 1 or bool(data[webp.end :].strip(b"\0")),
+        damage="" if webp.complete else CUT_SHORT,
+    )
+
+
+def container(chunks: list[tuple[bytes, bytes]]) -> bytes:
+    body = b"".join(
+        name + struct.pack("<I", len(part)) + part + bytes(len(part) % 2) for name, part in chunks
+    )
+    return b"RIFF" + struct.pack("<I", len(body) + 4) + b"WEBP" + body
+
+
+def strip_private(data: bytes, exif: bytes) -> bytes:
+    kept = []
+    for name, contents in Webp(data).chunks:
+        if name == _EXTENDED and contents:
+            flags = contents[0] & ~(_HAS_XMP | _HAS_EXIF) | (_HAS_EXIF if exif else 0)
+            kept.append((name, bytes([flags]) + contents[1:10]))
+        elif name in _PICTURE_CHUNKS:
+            kept.append((name, bytes(contents)))
+    return container([*kept, (_EXIF, exif)] if exif else kept)
