@@ -39,8 +39,6 @@ class Database:
         """The connection, outside any transaction of its own. Failures come out as StoreError."""
         try:
             yield self._connection or self._open()
-        except BrokenPipeError:
-            raise
         except (sqlite3.Error, OSError, json.JSONDecodeError) as error:
             raise self._explain(error) from None
 
@@ -58,6 +56,12 @@ class Database:
         connection, self._connection = self._connection, None
         if connection is not None:
             connection.close()
+
+    def damaged(self, cause: str) -> StoreError:
+        return StoreError(
+            f"the store {self.path} is damaged ({cause}) and is left as it is",
+            "Move it away to start a new one.",
+        )
 
     def _open(self) -> sqlite3.Connection:
         if not os.path.exists(self.path):
@@ -128,15 +132,12 @@ class Database:
                 "Use another build of Python.",
             )
         if type(error) in (sqlite3.DatabaseError, json.JSONDecodeError) or "no such" in cause:
-            return StoreError(
-                f"the store {self.path} is damaged ({cause}) and is left as it is",
-                "Move it away to start a new one.",
-            )
+            return self.damaged(cause)
         return self._unwritable(cause)
 
     def _unwritable(self, cause: str) -> StoreError:
         return StoreError(
-            f"cannot write to the store {self.path}: {cause}", "Set VISION_HOME to a writable folder."
+            f"cannot use the store {self.path}: {cause}", "Set VISION_HOME to a writable folder."
         )
 
 

@@ -21,7 +21,10 @@ def digest(*parts: object) -> str:
 def add_call(
     connection: sqlite3.Connection, key: str, image_ids: list[str], call: Mapping[str, object], reusable: bool
 ) -> None:
-    connection.execute("INSERT INTO calls VALUES (NULL, ?, ?, ?, ?)", (key, reusable, now(), to_json(call)))
+    if not image_ids and not reusable:
+        return  # nothing could show it, and forgetting an image would miss it
+    body = to_json({**call, "images": image_ids})
+    connection.execute("INSERT INTO calls VALUES (NULL, ?, ?, ?, ?)", (key, reusable, now(), body))
     repeats = connection.execute(
         "SELECT id FROM calls WHERE key = ? AND reusable = ? ORDER BY id DESC", (key, reusable)
     ).fetchall()
@@ -40,6 +43,8 @@ def add_answer(
     text: str,
 ) -> None:
     """One entry for each question about the same images. An answer that differed stays inside it."""
+    # An image that only the endpoint fetched has no id. Its address makes one, to list and forget it by.
+    image_ids = image_ids or ["img-" + digest(source)[:12]]
     key = digest("answer", image_ids, question, mode)
     earlier = []
     for at, body in connection.execute("SELECT at, body FROM entries WHERE key = ?", (key,)).fetchall():
@@ -74,9 +79,8 @@ def put_entry(
         connection.execute("DELETE FROM words WHERE rowid = ?", row)
     while connection.execute("SELECT 1 FROM entries WHERE at = ?", (at,)).fetchone():
         at += 1
-    first_image = image_ids[0] if image_ids else ""
     connection.execute(
-        "INSERT INTO entries VALUES (?, ?, ?, ?, ?)", (at, key, first_image, schema, to_json(body))
+        "INSERT INTO entries VALUES (?, ?, ?, ?, ?)", (at, key, image_ids[0], schema, to_json(body))
     )
     connection.execute(
         "INSERT INTO words (rowid, text, kind) VALUES (?, ?, ?)",

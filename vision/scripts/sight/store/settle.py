@@ -102,12 +102,21 @@ def _settle_field(versions: list[Field]) -> Field:
             return {**valued[-1], "status": REVIEW, "reason": newest.get("reason")}
         return newest
     told = ["absent" if field.get("value") is None else str(field["value"]) for field in claims.values()]
-    values = [value for field in reversed(standing) for value in candidates_of(field)]
+    # In the shape that extract.py gives its own candidates.
+    candidates: dict[object, Field] = {}
+    for field in reversed(valued):
+        own = {
+            "value": field["value"],
+            "text": field.get("text"),
+            "views": list(filter(None, [field.get("view")])),
+        }
+        for one in (own, *(one for one in field.get("candidates") or () if isinstance(one, dict))):
+            candidates.setdefault(_claim(newest, one.get("value")), one)
     return {
         **valued[-1],
         "status": REVIEW,
         "reason": "readings disagree: " + ", then ".join(told),
-        "candidates": candidates_of({**valued[-1], "candidates": values}),
+        "candidates": list(candidates.values()),
     }
 
 

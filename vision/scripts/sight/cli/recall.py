@@ -1,0 +1,271 @@
+"""recall.py: what was seen before. Each command imports only what it needs."""
+
+from __future__ import annotations
+
+import os
+from argparse import Namespace
+
+from sight.cli.console import emit, emit_json, note, run
+from sight.cli.recall_arguments import build_parser
+from sight.errors import EXIT_DONE, EXIT_NO, UsageError
+from sight.files import write_atomically
+from sight.ledger.text import clip, counted
+from sight.ledger.times import parse_time
+from sight.model.settings import load_settings
+from sight.store.archive import Archive, Scope
+from sight.store.database import StoreError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sight.ledger.book import Book
+    from sight.ledger.sums import Sums
+
+MAX_QUERY = 2000
+
+
+def main() -> int:
+    return run(_recall)
+
+
+def _recall(arguments: list[str]) -> int:
+    parser = build_parser()
+    options, rest = parser.parse_known_args(arguments)
+    # Any text is a query, such as -bash or --force, and words may follow a flag.
+    if options.command == "search":
+        options.words += rest
+    elif rest:
+        parser.error(f"unrecognized arguments: {clip(' '.join(rest), 100)}")
+    archive = Archive(load_settings().home)
+    try:
+        return _COMMANDS[options.command](archive, options)
+    finally:
+        archive.database.close()
+
+
+def _search(archive: Archive, options: Namespace) -> int:
+    from sight.ledger.listing import explain_no_match, search
+
+    query, scope = " ".join(options.words), _scope(options)
+    if not query.strip():
+        raise UsageError("search needs a word", "To see everything, use recall.py list.")
+    if len(query) > MAX_QUERY:
+        raise UsageError(f"the query is longer than {MAX_QUERY} characters", "Search for a few of its words.")
+    words = list(dict.fromkeys(query.split()))
+    lines = search(archive, words, scope, options.limit)
+    if not lines:
+        note(explain_no_match(archive, words, scope))
+        return EXIT_NO
+    emit("\n".join(lines))
+    return EXIT_DONE
+
+
+def _list(archive: Archive, options: Namespace) -> int:
+    from sight.ledger.listing import list_images
+
+    emit("\n".join(list_images(archive, _scope(options), options.limit)))
+    return EXIT_DONE
+
+
+def _show(archive: Archive, options: Namespace) -> int:
+    from sight.ledger.detail import describe_image
+
+    image = _image_id(options.image)
+    lines = describe_image(archive, image, options.full)
+    if not lines:
+        note(f"nothing is stored about {image}")
+        return EXIT_NO
+    emit("\n".join(lines))
+    return EXIT_DONE
+
+
+def _confirm(archive: Archive, options: Namespace) -> int:
+    from sight.ledger.confirm import confirm
+
+    if bool(options.value) == options.absent:
+        raise UsageError("confirm takes either a VALUE or --absent")
+    image, text = _image_id(options.image), None if options.absent else " ".join(options.value)
+    path, before, value = confirm(archive, image, options.field, text, options.locale)
+    was = (
+        before["status"]
+        if before.get("value") is None
+        else f"{clip(before['value'], 100)}, {before['status']}"
+    )
+    emit(f"{image} {path}: {'absent' if value is None else value}, confirmed (was {was})")
+    return EXIT_DONE
+
+
+def _forget(archive: Archive, options: Namespace) -> int:
+    from sight.store.forget import forget, last_seen
+
+    if [bool(options.images), options.older_than is not None, options.all].count(True) != 1:
+        raise UsageError("forget takes exactly one of: ids, --older-than AGE, --all")
+    named = list(dict.fromkeys(map(_image_id, options.images)))
+    cutoff = Scope().until if options.older_than is None else parse_time(options.older_than)
+    known = last_seen(archive.database)
+    if named:
+        doomed = [image for image in named if image in known]
+    else:
+        doomed = [image for image, at in known.items() if at < cutoff]
+        if not options.yes:
+            raise UsageError(
+                f"this would erase {len(doomed):,} of {counted(len(known), 'picture')}, with their answers, "
+                "records and confirmed values; nothing was erased",
+                "Add --yes if the user wants that.",
+            )
+    forget(archive.database, doomed, before=0 if named else cutoff)
+    emit(f"forgot {counted(len(doomed), 'picture')}; {len(known) - len(doomed):,} left")
+    unknown = [image for image in named if image not in known]
+    if unknown:
+        note(f"nothing is stored about {clip(', '.join(unknown), 300)}")
+    return EXIT_NO if unknown else EXIT_DONE
+
+
+def _sum(archive: Archive, options: Namespace) -> int:
+    from sight.ledger.sums import to_json
+
+    book = _open_book(archive, options)
+    if not book.records:
+        return _no_records(book, options)
+    sums = _add_up(book, options.field, options)
+    emit_json(to_json(sums, options.limit))
+    return EXIT_DONE if sums.considered > sums.excluded else EXIT_NO
+
+
+def _export(archive: Archive, options: Namespace) -> int:
+    from sight.ledger.columns import find_column
+    from sight.ledger.export import Export, totals_table
+    from sight.ledger.filters import parse_conditions
+    from sight.ledger.table import to_csv
+    from sight.ledger.xlsx import to_xlsx
+
+    is_csv = _output_kind(options.output, ".xlsx", ".csv") == ".csv"
+    has_totals = bool(options.by or options.sum)
+    if is_csv and has_totals:
+        raise UsageError(
+            "a CSV file has no room for a sheet of totals", "Write a .xlsx, or use recall.py sum."
+        )
+    book = _open_book(archive, options)
+    if not book.records:
+        return _no_records(book, options)
+    assumed = _assumed_currency(options)
+    conditions = parse_conditions(book, options.where, options.locale, assumed=assumed)
+    export = Export(book, conditions, find_column(book, options.sort) if options.sort else None, assumed)
+    tables = [export.records(), export.items()]
+    if has_totals:
+        tables.append(totals_table(_add_up(book, options.sum or "total", options)))
+    if is_csv:
+        tables = [tables[options.items]]
+    write_atomically(options.output, to_csv(tables[0]) if is_csv else to_xlsx(tables), options.files or ())
+    parts = []
+    for table in tables:
+        marked = sum(any(cell.doubtful for cell in row) for row in table.rows)
+        parts.append(
+            f"{table.name} {counted(len(table.rows), 'row')}"
+            + f" ({marked:,} marked to review)" * (marked > 0)
+        )
+    emit(f"wrote {options.output}: {', '.join(parts)}")
+    return EXIT_DONE
+
+
+def _report(archive: Archive, options: Namespace) -> int:
+    from sight.ledger.report.page import build_report
+
+    _output_kind(options.output, ".html", ".htm")
+    book = _open_book(archive, options)
+    others = [] if options.files else [image for image, _ in archive.images(_scope(options))]
+    if not (book.records or book.failed or others):
+        return _no_records(book, options)
+    page, sources, summary = build_report(archive, book, others, options.limit, note)
+    write_atomically(options.output, page, [*(options.files or ()), *sources])
+    emit(f"wrote {options.output}: {summary}")
+    return EXIT_DONE
+
+
+def _add_up(book: Book, field: str, options: Namespace) -> Sums:
+    from sight.ledger.columns import find_column
+    from sight.ledger.filters import parse_conditions
+    from sight.ledger.sums import add_up
+
+    summed, assumed = find_column(book, field), _assumed_currency(options)
+    by = [find_column(book, name, summed.name, assumed) for name in options.by]
+    conditions = parse_conditions(book, options.where, options.locale, summed.name, assumed)
+    return add_up(book, summed, by, conditions, assumed)
+
+
+def _open_book(archive: Archive, options: Namespace) -> Book:
+    from sight.ledger.book import Book
+    from sight.ledger.lines import read_lines
+
+    if not options.files:
+        return Book(archive.records(_scope(options)))
+    if options.since or options.until:
+        raise UsageError(
+            "--since and --until mean when a picture was seen, which a file does not record",
+            'For the date on the paper, use --where "date >= 2025-03-01".',
+        )
+    try:
+        decisions = archive.decisions()
+    except StoreError as error:
+        note(f"warning: {error.cause}; going on without its confirmed values and pictures")
+        archive.ignore_store()
+        decisions = {}
+    lines = (line for path in options.files for line in read_lines(path))
+    wanted = _scope(options).schema
+    if wanted:
+        lines = (line for line in lines if line.get("schema", wanted).lower() == wanted.lower())
+    return Book(lines, decisions)
+
+
+def _no_records(book: Book, options: Namespace) -> int:
+    failed = f"; {counted(len(book.failed), 'image')} failed" if book.failed else ""
+    place = ", ".join(options.files or ["the store"])
+    filtered = " match" if options.schema or options.since or options.until else ""
+    note(f"no records in {place}{filtered}{failed}. Records come from extract.py.")
+    return EXIT_NO
+
+
+def _scope(options: Namespace) -> Scope:
+    scope = Scope(schema=options.schema or None)
+    if options.since is not None:
+        scope = scope._replace(since=parse_time(options.since))
+    if options.until is not None:
+        scope = scope._replace(until=parse_time(options.until, end_of_day=True))
+    return scope
+
+
+def _assumed_currency(options: Namespace) -> str | None:
+    from sight.ledger.values import normalise
+
+    return normalise(options.currency, "currency") if options.currency else None
+
+
+def _image_id(argument: str) -> str:
+    from sight.views.source import is_id, load
+
+    if is_id(argument.strip()):
+        return argument.strip().lower()
+    if os.path.isfile(argument):
+        return load(os.path.abspath(argument)).id
+    raise UsageError(
+        f"{clip(argument, 100)!r} is neither an id nor a file",
+        "An id looks like img-3f9a1c0b77de; see recall.py list.",
+    )
+
+
+def _output_kind(path: str, *endings: str) -> str:
+    ending = os.path.splitext(path)[1].lower()
+    if ending not in endings:
+        raise UsageError(f"cannot tell what to write to {path}", f"End its name in {' or '.join(endings)}.")
+    return ending
+
+
+_COMMANDS = {
+    "search": _search,
+    "list": _list,
+    "show": _show,
+    "confirm": _confirm,
+    "forget": _forget,
+    "sum": _sum,
+    "export": _export,
+    "report": _report,
+}

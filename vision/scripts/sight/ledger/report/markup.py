@@ -1,0 +1,26 @@
+"""HTML in which a plain string can only ever be text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from html import escape
+
+
+class Markup(str):
+    """Made by `tag`, and so not escaped again."""
+
+
+def tag(name: str, *children: object, **attributes: object) -> Markup:
+    """`tag("p.note", text, id="a")`. Children are markup, text, None, or iterables of those."""
+    name, *classes = name.split(".")
+    values = {"class": " ".join(filter(None, classes)) or None, **attributes}
+    pairs = "".join(f' {key}="{escape(str(value))}"' for key, value in values.items() if value is not None)
+    return Markup(f"<{name}{pairs}>{join(children)}</{name}>")
+
+
+def join(child: object) -> Markup:
+    if isinstance(child, Markup):
+        return child
+    if isinstance(child, Iterable) and not isinstance(child, str):
+        return Markup("".join(map(join, child)))
+    return Markup("" if child is None else escape(str(child)))
