@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
 
 from sight.errors import ImageError
 from sight.raster.image import Box
@@ -13,6 +14,7 @@ MAX_RUNS = 2_000_000
 Run = tuple[int, int, int]  # y, left, right
 
 _DIGITS = b"0" + b"1" * 255
+_BITS_IN_BYTE = bytes(bin(value).count("1") for value in range(256))
 _FROM_DIGITS = bytes.maketrans(b"01", b"\x00\xff")
 
 
@@ -25,6 +27,19 @@ class Blob:
         self.area: int = sum(rights) - sum(lefts)
         self.box: Box = (min(lefts), runs[0][0], max(rights), runs[-1][0] + 1)
 
+    def holds(self, x: int, y: int) -> bool:
+        row, start, end = self.runs[bisect_left(self.runs, (y, x + 1)) - 1]
+        return row == y and start <= x < end
+
+
+class Tally:
+    """Counted objects; why the count is not certain, if it is not; and the next best count."""
+
+    def __init__(self, boxes: list[Box], doubt: str | None = None, other: int | None = None) -> None:
+        self.boxes = boxes
+        self.doubt = doubt
+        self.other = other
+
 
 def pack(mask: bytes) -> int:
     """A bit for each byte, set where the byte is not 0."""
@@ -33,6 +48,13 @@ def pack(mask: bytes) -> int:
 
 def unpack(bits: int, length: int) -> bytes:
     return f"{bits:0{length}b}".encode()[::-1].translate(_FROM_DIGITS)
+
+
+def _count_bits(bits: int) -> int:
+    return sum(bits.to_bytes(bits.bit_length() // 8 + 1, "little").translate(_BITS_IN_BYTE))
+
+
+count_bits: Callable[[int], int] = getattr(int, "bit_count", _count_bits)  # built in from Python 3.10
 
 
 def spans(bits: int) -> list[tuple[int, int]]:

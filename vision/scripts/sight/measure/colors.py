@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from sight.measure import planes
 from sight.raster import ops
 from sight.raster.image import Image
+from sight.raster.lanes import number
 
 MAX_TALLIED = 200_000  # distinct colours; past this, only the commonest of a sample are counted
 SAMPLE_PIXELS = 200_000
@@ -70,7 +71,7 @@ def _pixels(image: Image, row: bytes) -> Sequence[int]:
     elif 0 in row[3::4]:
         visible = bytearray(len(row))
         visible[::4] = planes.above(row[3::4], 0)
-        row = (planes.number(row) & planes.number(bytes(visible)) * 0x01010101).to_bytes(len(row), "little")
+        row = (number(row) & number(bytes(visible)) * 0x01010101).to_bytes(len(row), "little")
     return memoryview(row).cast("I")
 
 

@@ -6,6 +6,7 @@ from sight.measure import planes
 from sight.measure.blobs import enclosing, find_blobs, pack, shared_area, unpack
 from sight.raster import ops
 from sight.raster.image import Box, Image
+from sight.raster.lanes import number
 
 MAX_BOXES = 50
 NEAR = 8  # changes with up to this many pixels between them share a box
@@ -65,9 +66,9 @@ class Difference:
 def _changes(a: bytes, b: bytes, channels: int, tolerance: int) -> bytes:
     """A byte a pixel, 0 where it is the same in both rows."""
     if tolerance:
-        unlike = planes.number(planes.above(planes.distance(a, b), tolerance))
+        unlike = number(planes.above(planes.distance(a, b), tolerance))
     else:
-        unlike = planes.number(a) ^ planes.number(b)
+        unlike = number(a) ^ number(b)
     gathered = unlike
     for channel in range(1, channels):
         gathered |= unlike >> 8 * channel

@@ -9,21 +9,24 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 from sight.raster.image import Image
+from sight.raster.lanes import number
+from sight.raster.rows import separate
+
+NEGATIVE = bytes(range(255, -1, -1))
 
 
 def split(image: Image) -> list[bytes]:
     """A plane for each channel, row after row."""
-    pixels = b"".join(image.rows)
-    return [pixels[channel :: image.channels] for channel in range(image.channels)]
-
-
-def rows_of(plane: bytes, width: int) -> list[bytes]:
-    return [plane[start : start + width] for start in range(0, len(plane), width)]
+    return separate(b"".join(image.rows), image.channels)
 
 
 def table(function: Callable[[int], float]) -> bytes:
     """A table for `bytes.translate`, clamped to 0..255."""
     return bytes(min(255, max(0, round(function(value)))) for value in range(256))
+
+
+def gain(factor: float) -> bytes:
+    return table(lambda value: value * factor)
 
 
 @lru_cache(maxsize=256)
@@ -34,10 +37,6 @@ def _above(level: int) -> bytes:
 def above(plane: bytes, level: int) -> bytes:
     """A mask: 255 where the plane exceeds `level`, else 0."""
     return plane.translate(_above(min(level, 255)))
-
-
-def number(plane: bytes) -> int:
-    return int.from_bytes(plane, "little")
 
 
 @lru_cache(maxsize=2)
@@ -98,3 +97,25 @@ def either(planes: Iterable[bytes]) -> bytes:
 def quantile(values: Iterable[float], share: float) -> float:
     ordered = sorted(values)
     return ordered[min(int(share * len(ordered)), len(ordered) - 1)]
+
+
+def spread(length: int, count: int) -> Sequence[int]:
+    """About `count` positions along `length`, unevenly spaced so as not to fall in step with a grid."""
+    if length <= count:
+        return range(length)
+    return [int((index + index * 0.618034 % 1) * length / count) for index in range(count)]
+
+
+def transposed(plane: bytes, width: int) -> bytes:
+    return b"".join(plane[x::width] for x in range(width))
+
+
+def average(first: bytes, second: bytes) -> bytes:
+    """Rounded down: the bits that both have, and half of those that only one has."""
+    a, b, top = number(first), number(second), _top_bits(len(first))
+    return ((a & b) + ((((a ^ b) >> 1) | top) ^ top)).to_bytes(len(first), "little")
+
+
+def moved(plane: bytes, offset: int) -> bytes:
+    """Each byte replaced by the one `offset` further on, or kept where there is none."""
+    return plane[offset:] + plane[-offset:] if offset > 0 else plane[:-offset] + plane[: offset or None]

@@ -1,0 +1,116 @@
+"""What a sheet shows along one axis: gutters, seams and repetition.
+
+Position x stands for the line of pixels across the axis at x; cut x runs between lines x - 1 and x.
+"""
+
+from __future__ import annotations
+
+from functools import reduce
+from itertools import accumulate
+from math import gcd
+
+from sight.measure import planes
+from sight.measure.blobs import count_bits, pack, spans
+from sight.raster.image import Image
+from sight.raster.rows import cut_rows
+
+SAMPLED_LINES = 160
+MAX_RULE = 4  # thickness of a drawn grid line
+_CONTRAST = planes.table(lambda step: max(0, step - 4) ** 0.5 * 2)
+
+
+class Repetition:
+    """How well a mask matches itself when moved along the axis, from 0 to 1."""
+
+    def __init__(self, mask: bytes, length: int) -> None:
+        self._depth = len(mask) // length
+        self._bits = pack(mask)
+        self._before = [0, *accumulate(line.count(255) for line in cut_rows(mask, self._depth))]
+        self._known: dict[int, float] = {}
+
+    def at(self, shift: int) -> float:
+        if shift not in self._known:
+            compared = self._before[-1 - shift] + self._before[-1] - self._before[shift]
+            matched = count_bits(self._bits & self._bits >> shift * self._depth)
+            self._known[shift] = 2 * matched / compared if compared else 0.0
+        return self._known[shift]
+
+
+class Axis:
+    def __init__(self, lines: list[bytes], sample: list[bytes]) -> None:
+        """`lines` mask what is not background. `sample` has planes of a few pixels of each line, mask last."""
+        self.length = len(lines)
+        self.breadth = len(lines[0])
+        self.ink = [line.count(255) for line in lines]
+        self.moments = [0, *accumulate(x * ink for x, ink in enumerate(self.ink))]
+        self.bands = spans(pack(bytes(map(bool, self.ink))))
+        bits = [pack(line) for line in lines]
+        self.crossing = [0, *(count_bits(a & b) for a, b in zip(bits, bits[1:])), 0]
+
+        depth = len(sample[0]) // self.length
+        steps = planes.maximum([planes.distance(plane, plane[:depth] + plane[:-depth]) for plane in sample])
+        edges = [sum(line) for line in cut_rows(steps.translate(_CONTRAST), depth)]
+        self.unit = _pixel_size(edges)
+        self.seams = _seams(edges, self.unit, floor=depth / 4)
+        self.shapes = Repetition(sample[-1], self.length)
+        self.details = Repetition(planes.above(steps, 20), self.length)
+
+
+def read_axes(image: Image, mask: bytes) -> tuple[Axis, Axis]:
+    """The horizontal axis, then the vertical."""
+    width, height, step = image.width, image.height, image.channels
+    colors = range(min(step, 3))
+    rows = cut_rows(mask, width)
+    columns = [mask[x::width] for x in range(width)]
+
+    def axis(lines: list[bytes], sample: list[bytes]) -> Axis:
+        sample = [planes.transposed(plane, len(lines)) for plane in sample]
+        return Axis(lines, [*(planes.both(plane, sample[-1]) for plane in sample[:-1]), sample[-1]])
+
+    ys, xs = planes.spread(height, SAMPLED_LINES), planes.spread(width, SAMPLED_LINES)
+    pixels = b"".join(image.rows)
+    across = [b"".join(image.rows[y][color::step] for y in ys) for color in colors]
+    down = [b"".join(pixels[x * step + color :: width * step] for x in xs) for color in colors]
+    return (
+        axis(columns, [*across, b"".join(rows[y] for y in ys)]),
+        axis(rows, [*down, b"".join(columns[x] for x in xs)]),
+    )
+
+
+def without_rules(mask: bytes, width: int) -> bytes:
+    """The mask less any thin lines ruled right across it, which part cells as a gutter does."""
+    height = len(mask) // width
+    rows = _rules([row.count(255) for row in cut_rows(mask, width)], width)
+    columns = _rules([mask[x::width].count(255) for x in range(width)], height)
+    if not (rows and columns):
+        return mask
+    cleared = bytearray(mask)
+    for y in rows:
+        cleared[y * width : (y + 1) * width] = bytes(width)
+    for x in columns:
+        cleared[x::width] = bytes(height)
+    return bytes(cleared) if 255 in cleared else mask
+
+
+def _rules(ink: list[int], breadth: int) -> list[int]:
+    full = spans(pack(bytes(count == breadth for count in ink)))
+    return [x for start, end in full if end - start <= MAX_RULE for x in range(start, end)]
+
+
+def _pixel_size(edges: list[int]) -> int:
+    """By how much pixel art was enlarged."""
+    unit = reduce(gcd, (x for x, edge in enumerate(edges) if edge), 0)
+    return unit if 1 < unit <= 12 else 1
+
+
+def _seams(edges: list[int], unit: int, floor: float) -> list[float]:
+    """How far the edge at each cut stands out from those near it, from 0 to 1."""
+    usual = unit * sum(edges) / len(edges) + floor
+    seams = [0.0] * (len(edges) + 1)
+    for x in range(unit, len(edges), unit):
+        if edges[x]:
+            near = edges[x % unit if x < 3 * unit else x - 3 * unit : x + 4 * unit : unit]
+            # The third largest, as a thin gutter or rule has an edge on each side.
+            rival = sorted(near)[-min(3, len(near))]
+            seams[x] = max(0, edges[x] - rival) / (edges[x] + usual)
+    return seams

@@ -1,0 +1,213 @@
+"""Separate shapes on transparency or flat colour, and the ways in which that count could mislead."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator
+
+from sight.measure import planes
+from sight.measure.bitmap import lobes
+from sight.measure.blobs import Blob, Tally, box_area, find_blobs, pack
+from sight.raster.image import Box, Image
+
+FAINT = 24
+MAX_EXAMINED = 300  # distinct dented shapes that are searched for necks
+
+
+def find_shapes(distance: list[bytes], level: int) -> list[Blob]:
+    return find_blobs(pack(planes.above(row, level)) for row in distance)
+
+
+def without_specks(blobs: list[Blob], min_area: float | None, noisy: bool) -> tuple[list[Blob], int]:
+    """The shapes, and how many dropped specks might have been meant as shapes."""
+    if min_area is not None or not blobs:
+        return [blob for blob in blobs if blob.area >= (min_area or 0)], 0
+    areas = sorted(blob.area for blob in blobs)
+    half = sum(areas) / 2
+    for typical in areas:  # the size of the shape that the median pixel belongs to
+        half -= typical
+        if half <= 0:
+            break
+    least = min(typical / 50, 40 if noisy else 10)
+    shapes = [blob for blob in blobs if blob.area >= least]
+    return shapes, sum(least > blob.area > (6 if noisy else 0) for blob in blobs)
+
+
+def count_shapes(image: Image, distance: list[bytes], noise: int, firm: int, min_area: float | None) -> Tally:
+    """Shapes are further than `noise` from the background; their solid parts are further than `firm`."""
+    noisy = noise >= FAINT
+    blobs = find_shapes(distance, noise)
+    peaks = [max(max(distance[y][start:end]) for y, start, end in blob.runs) for blob in blobs]
+    if max(peaks, default=0) > 2 * (noise + FAINT):
+        # Resizing and compression leave faint, thin halos beside strong edges.
+        blobs = [blob for blob, peak in zip(blobs, peaks) if peak > noise + FAINT or not _thin(blob)]
+    shapes, specks = without_specks(blobs, min_area, noisy)
+    tally = examine(shapes, specks, noisy)
+    if tally.doubt or not shapes:
+        return tally
+    smallest = min(shape.area for shape in shapes)
+    solid = [blob for blob in find_shapes(distance, firm) if blob.area > smallest / 4]
+    owners = Counter(
+        id(shape)
+        for shape, blob in _beside(shapes, solid, 0)
+        if blob.area > shape.area / 10 and _part_of(blob, shape)
+    )
+    extra = sum(owners.values()) - len(owners)
+    if extra:
+        return Tally(
+            tally.boxes, "some shapes are joined only by faint pixels, such as a shadow", len(shapes) + extra
+        )
+    plain = [_main_colors(image, shape) for shape in shapes[:MAX_EXAMINED]]
+    for shape, shares in zip(shapes, plain):
+        if shares[0] < 0.9 and box_area(shape.box) > 0.5 * image.width * image.height:
+            return Tally(
+                tally.boxes, "one shape fills most of the picture, and may be what the objects lie on"
+            )
+    extra = sum(len(shares) - 1 for shares in plain if sum(shares) > 0.9)
+    if extra and (len(shapes) < 3 or 2 * sum(shares[0] > 0.9 for shares in plain) >= len(plain)):
+        return Tally(
+            tally.boxes, "a shape of several flat colours may be several that overlap", len(shapes) + extra
+        )
+    return tally
+
+
+def examine(shapes: list[Blob], specks: int, noisy: bool) -> Tally:
+    """What the outlines alone say: shapes that touch, lie within others or come in pieces."""
+    boxes: list[Box] = []
+    necks = 0
+    for shape, (parts, round_parts) in zip(shapes, _parts(shapes)):
+        boxes += parts if round_parts else [shape.box]
+        necks += 0 if round_parts else len(parts) - 1
+    if len(boxes) > len(shapes):
+        return Tally(boxes, "round shapes touch, and were parted where they narrow", len(shapes))
+    inner = {id(small) for large, small in _beside(shapes, shapes, 0) if _encloses(large, small)}
+    if inner:
+        return Tally(
+            boxes, f"{len(inner)} shapes lie inside others, and may be their details", len(boxes) - len(inner)
+        )
+    if necks:
+        return Tally(boxes, "a shape narrows to a neck, and may be several that touch", len(boxes) + necks)
+    pieces = {id(small) for large, small in _beside(shapes, shapes, 0.08) if _piece_of(small, large, noisy)}
+    if pieces:
+        return Tally(
+            boxes,
+            f"{len(pieces)} small shapes lie close to larger ones, and may belong to them",
+            len(boxes) - len(pieces),
+        )
+    if specks:
+        return Tally(boxes, f"{specks} specks were left out; --min-area sets the limit", len(boxes) + specks)
+    return Tally(boxes)
+
+
+def _thin(blob: Blob) -> bool:
+    left, top, right, bottom = blob.box
+    return (
+        blob.area < 16
+        or (blob.area < 5 * (right - left + bottom - top) and blob.area < 0.6 * box_area(blob.box))
+        or min(right - left, bottom - top) < 4
+    )
+
+
+def _parts(shapes: list[Blob]) -> Iterator[tuple[list[Box], bool]]:
+    """For each shape, the boxes of its lobes, and whether it is made of several discs."""
+    usual = planes.quantile([shape.area for shape in shapes] or [0], 0.4)
+    examined = 0
+    for shape in shapes:
+        ordinary = len(shapes) > 2 and shape.area < 1.45 * usual  # then a neck is part of the design
+        if shape.area < 50 or (ordinary and examined > MAX_EXAMINED) or _convex(shape):
+            yield [shape.box], False
+            continue
+        examined += 1
+        discs, made_of_discs = lobes(shape, solid=False)
+        if not (made_of_discs and len(discs) > 1) and len(shape.runs) > shape.box[3] - shape.box[1]:
+            filled = lobes(shape, solid=True)
+            if len(filled[0]) > 1 or filled[1]:
+                discs, made_of_discs = filled
+        radii = [radius for _, _, radius in discs]
+        made_of_discs = made_of_discs and not (ordinary and min(radii) < 0.8 * max(radii))
+        if len(discs) < 2 or (ordinary and not made_of_discs):
+            yield [shape.box], False
+        else:
+            yield (
+                [(round(x - r), round(y - r), round(x + r), round(y + r)) for x, y, r in discs],
+                made_of_discs,
+            )
+
+
+def _convex(blob: Blob) -> bool:
+    """Whether its rows, with any holes, fill nearly all of their convex hull."""
+    lefts = {y: -start for y, start, _ in reversed(blob.runs)}
+    rights = {y: end for y, _, end in blob.runs}
+    hull = 0.0
+    for side in (lefts, rights):
+        chain: list[tuple[int, int]] = []
+        for y, x in sorted(side.items()):
+            while len(chain) > 1 and (chain[-1][1] - chain[-2][1]) * (y - chain[-2][0]) <= (
+                x - chain[-2][1]
+            ) * (chain[-1][0] - chain[-2][0]):
+                chain.pop()
+            chain.append((y, x))
+        hull += (
+            sum((b[0] - a[0]) * (a[1] + b[1]) for a, b in zip(chain, chain[1:])) / 2
+            + (chain[0][1] + chain[-1][1]) / 2
+        )
+    spanned = sum(lefts.values()) + sum(rights.values())
+    return spanned > 0.96 * hull and (blob.area > 0.96 * spanned or spanned > 0.985 * hull)
+
+
+def _beside(larger: list[Blob], smaller: list[Blob], reach: float) -> Iterator[tuple[Blob, Blob]]:
+    """Pairs in which the second starts in the first's box, widened by `reach` of its size."""
+    tops = [blob.box[1] for blob in smaller]  # blobs come in order from the top
+    least = min((box_area(blob.box) for blob in smaller), default=0)
+    for large in larger:
+        left, top, right, bottom = large.box
+        if larger is smaller and box_area(large.box) < 2 * least:
+            continue
+        margin = 4 * reach * max(right - left, bottom - top)
+        for small in smaller[bisect_left(tops, top - margin) : bisect_left(tops, bottom + margin)]:
+            if left - margin <= small.box[0] < right + margin and small is not large:
+                yield large, small
+
+
+def _part_of(part: Blob, whole: Blob) -> bool:
+    y, start, _ = part.runs[0]
+    return whole.holds(start, y)
+
+
+def _encloses(large: Blob, small: Blob) -> bool:
+    y, x, _ = small.runs[0]
+    beside = {start < x for row, start, _ in large.runs if row == y}
+    return len(beside) == 2 and len({row < y for row, start, end in large.runs if start <= x < end}) == 2
+
+
+def _piece_of(small: Blob, large: Blob, noisy: bool) -> bool:
+    if small.area > large.area / (3 if noisy else 8):
+        return False
+    gap = max(2, 0.08 * large.area**0.5)
+    left, top, right, bottom = small.box
+    return any(
+        top - gap - 1 <= y <= bottom + gap and start - gap <= right and left <= end + gap
+        for y, start, end in large.runs
+    )
+
+
+def _main_colors(image: Image, blob: Blob) -> list[float]:
+    """The shares of the blob's commonest colour, and of others that each cover a good part of it."""
+    step = image.channels
+    pixels: Counter[bytes] = Counter()
+    inset = 2 if blob.area > 12 * len(blob.runs) else 0  # edges are blends
+    stride = 1 + int(blob.area**0.5) // 14
+    for y, start, end in blob.runs[inset : len(blob.runs) - inset : stride]:
+        pixels.update(
+            image.rows[y][x * step : (x + 1) * step] for x in range(start + inset, end - inset, stride)
+        )
+    total = sum(pixels.values())
+    groups: dict[bytes, int] = {}
+    for color, count in pixels.most_common(24):
+        like = next(
+            (other for other in groups if max(abs(a - b) for a, b in zip(color, other)) <= FAINT), color
+        )
+        groups[like] = groups.get(like, 0) + count
+    shares = sorted((count / total for count in groups.values()), reverse=True) or [1.0]
+    return shares[:1] + [share for share in shares[1:] if share > 0.1]
