@@ -6,7 +6,9 @@ from functools import lru_cache
 
 from sight.ledger.book import NO_FIELD, Row
 from sight.reading.fields.currencies import find_currency, find_signs
-from sight.store.settle import REVIEW, VERIFIED, Field, as_decimal
+from sight.store.settle import ABSENT, REVIEW, VERIFIED, Field, as_decimal
+
+_ALL_ZEROS = str.maketrans("123456789", "0" * 9)  # so that the cache of `_named` hits
 
 
 def currency_of(row: Row, amount: str | None = None, assumed: str | None = None) -> Field:
@@ -20,6 +22,8 @@ def currency_of(row: Row, amount: str | None = None, assumed: str | None = None)
         return stated
     beside = _printed(row.field(amount)) if amount else None
     printed = {beside} if beside else set(filter(None, map(_printed, row.record["fields"].values())))
+    if stated["status"] == ABSENT and not printed:
+        printed = set(filter(None, [_named(str(stated.get("text") or "")[:200])]))
     codes = {one for one in printed if _is_code(one)}
     if stated.get("value") is not None:
         named = _named(str(stated["value"])) or str(stated["value"]).upper()
@@ -49,10 +53,7 @@ def is_settled(currency: Field) -> bool:
 def _printed(field: Field) -> str | None:
     if field.get("type", "amount") != "amount" or as_decimal(field.get("value")) is None:
         return None
-    return _named(str(field.get("text") or "")[:200].translate(_NO_DIGITS))
-
-
-_NO_DIGITS = dict.fromkeys(range(ord("0"), ord("9") + 1), "0")  # so that the cache below hits
+    return _named(str(field.get("text") or "")[:200].translate(_ALL_ZEROS))
 
 
 @lru_cache(maxsize=1024)

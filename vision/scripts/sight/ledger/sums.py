@@ -36,6 +36,7 @@ class Tally:
 @dataclass
 class Sums:
     field: str
+    is_money: bool
     by: Sequence[Column]
     considered: int
     excluded: int
@@ -88,7 +89,15 @@ def add_up(
         [groups[key] for key in sorted(groups)],
     )
     return Sums(
-        summed.name, by, len(rows), selection.excluded, ordered_totals, ordered_groups, left_out, warnings
+        summed.name,
+        is_money,
+        by,
+        len(rows),
+        selection.excluded,
+        ordered_totals,
+        ordered_groups,
+        left_out,
+        warnings,
     )
 
 
@@ -102,6 +111,10 @@ def to_json(sums: Sums, limit: int | None) -> dict[str, Any]:
         "complete": not any(lines for name, lines in lists.items() if name != "skipped"),
         "totals": [_tally_json(tally, []) for tally in sums.totals],
     }
+    if sums.is_money and any(tally.currency is None and tally.count > 1 for tally in sums.totals):
+        result["note"] = (
+            "amounts with no currency shown are added together; that is right only if they share one"
+        )
     if sums.by:
         result["group_count"] = len(sums.groups)
         result["groups"] = [_tally_json(tally, sums.by) for tally in sums.groups[: limit or 60]]

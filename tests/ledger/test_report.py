@@ -1,0 +1,158 @@
+import base64
+import io
+import os
+import random
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import pytest
+from PIL import Image, ImageDraw
+
+from support.records import doubt, field, image_id, keep_answer, open_store, record, row
+
+HOSTILE = '</pre></title>"><script>document.title="run"</script><img src=x onerror=alert(1)>'
+TILE, BOX = [0, 100, 400, 200], [100, 120, 300, 160]
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+    def all(self, name, kind=None):
+        return [found for tag, found in self.tags if tag == name and kind in (None, found.get("class"))]
+
+    def boxes(self, kind):
+        return [[int(one[key]) for key in ("x", "y", "width", "height")] for one in self.all("rect", kind)]
+
+
+def png(image):
+    output = io.BytesIO()
+    image.save(output, "PNG", compress_level=1)
+    return output.getvalue()
+
+
+def receipt():
+    image = Image.new("RGB", (400, 300), "white")
+    ImageDraw.Draw(image).rectangle([BOX[0], BOX[1], BOX[2] - 1, BOX[3] - 1], (255, 0, 255))
+    return png(image)
+
+
+def store_receipt(home, text="plain"):
+    data = receipt()
+    image = image_id(data)
+    view = {"label": text, "box": TILE, "size": [800, 200], "format": "png", "bytes": 2000, "page": 1}
+    reply = {
+        "text": "80.90",
+        "raw": f"raw {text}",
+        "model": text,
+        "prompt_tokens": 900,
+        "completion_tokens": 12,
+    }
+    call = {
+        "stage": text,
+        "prompt": f"prompt {text}",
+        "views": [view],
+        "notes": [f"note {text}"],
+        "seconds": 1.5,
+    }
+    fields = {"merchant": field(text), "total": doubt("80.90", box=BOX, text=text, reason=text), text: None}
+    with open_store(home) as store:
+        store.put_image(image, text, data, 400, 300)
+        store.put_call("a", [image], {**call, "reply": reply, "error": None}, True)
+        store.put_call("b", [image], {**call, "reply": None, "error": f"error {text}"}, False)
+        store.put_answer([image], text, text, text, text, text)
+        store.put_record(record("fine.jpg", total="1.00"), [])
+        store.put_record(
+            record(text, image=image, summary=text, items=[row(name=doubt(text, reason=text))], **fields),
+            [{"check": f"check {text}", "passed": False, "detail": text}],
+        )
+
+
+def test_a_picture_has_its_tiles_boxes_fields_and_trace(run, home, tmp_path):
+    store_receipt(home)
+    keep_answer(home, "cat.png", "A grey cat.")
+    result = run("recall", "report", "-o", "r.html")
+    assert "3 pictures, 2 fields to review, 2 pictures not available" in result.out
+    page = Page(tmp_path / "r.html")
+    assert page.boxes("tile") == [[0, 100, 400, 100]] and page.boxes("box") == [[100, 120, 200, 40]]
+    assert page.text.index("80.90") < page.text.index("merchant") < page.text.index("fine.jpg")
+    for text in ("prompt plain", "raw plain", "note plain", "error plain", "check plain", "A grey cat."):
+        assert text in page.text
+    assert "2 calls, 3.0 s, 912 tokens" in page.text
+    assert "1 of 3 pictures" in run("recall", "report", "-o", "r.html", "--limit", "1").out
+
+
+def test_text_stays_text_and_nothing_is_loaded(run, home, tmp_path):
+    store_receipt(home, HOSTILE)
+    run("recall", "report", "-o", "r.html")
+    page = Page(tmp_path / "r.html")
+    assert page.text.count(HOSTILE) > 15 and not page.all("script") and not page.all("img")
+    for _, attributes in page.tags:
+        assert not any(name.startswith("on") or name == "src" for name in attributes)
+        assert attributes.get("href", "#").startswith(("#", "data:image/"))
+    assert "url(" not in page.text and "@import" not in page.text
+
+
+def test_a_picture_that_left_the_store_is_taken_from_its_file_only_if_unchanged(recall_from, tmp_path):
+    for name in ("same.png", "changed.png"):
+        (tmp_path / name).write_bytes(receipt())
+    sale = {"merchant": "Acme", "date": "2018-03-05", "total": "1.00"}
+    lines = [record("same.png", image=image_id(receipt()), **sale), record("changed.png", **sale)]
+    recall_from([*lines, {"source": "bad.png", "error": "it is truncated"}], "report", "-o", "r.html")
+    page = Page(tmp_path / "r.html")
+    assert len(page.all("image")) == len(page.all("p", "missing")) == 1
+    assert "it is truncated" in page.text and "the same receipt as changed.png" in page.text
+
+
+def test_a_large_picture_is_embedded_small(recall_from, tmp_path):
+    data = png(Image.frombytes("L", (1500, 1200), random.Random(1).randbytes(1500 * 1200)))
+    (tmp_path / "big.png").write_bytes(data)
+    recall_from([record("big.png", image=image_id(data), total="1.00")], "report", "-o", "r.html")
+    page = Page(tmp_path / "r.html")
+    embedded = base64.b64decode(page.all("image")[0]["href"].partition(",")[2])
+    assert len(embedded) <= 300_000 < len(data) and Image.open(io.BytesIO(embedded)).width > 400
+    assert page.all("svg", "picture")[0]["viewbox"] == "0 0 1500 1200"
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+def test_in_a_browser_the_box_lies_on_its_value_and_the_close_up_shows_it(run, home, tmp_path):
+    import numpy
+
+    store_receipt(home, HOSTILE)
+    run("recall", "report", "-o", "r.html")
+    quiet = ["quic", "gpu", "background-networking", "component-update", "sync"]
+    flags = [
+        "--headless",
+        "--no-first-run",
+        *(f"--disable-{name}" for name in quiet),
+        "--window-size=1300,1200",
+    ]
+    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    flags += [
+        f"--user-data-dir={tmp_path / 'profile'}",
+        f"--screenshot={tmp_path / 'shot.png'}",
+        "--dump-dom",
+    ]
+    done = subprocess.run(
+        [CHROMIUM, *flags, (tmp_path / "r.html").as_uri()], capture_output=True, timeout=120
+    )
+    assert b"<title>What was read</title>" in done.stdout
+    shot = numpy.asarray(Image.open(tmp_path / "shot.png").convert("RGB")).astype(int)
+    magenta = (shot[..., 0] > 220) & (shot[..., 1] < 40) & (shot[..., 2] > 200)
+    assert magenta[:, 500:].sum() > 2000
+    rows, columns = numpy.nonzero(magenta[:, :500])
+    edges = [
+        shot[rows.min() - 3 : rows.min(), int(columns.mean())],
+        shot[int(rows.mean()), columns.max() : columns.max() + 4],
+    ]
+    assert all((abs(edge - (0xD9, 0x77, 0x06)).sum(axis=1) < 60).any() for edge in edges)
