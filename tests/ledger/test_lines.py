@@ -55,6 +55,19 @@ def test_a_bad_line_is_named_by_number_and_nothing_is_written(run, tmp_path, lin
     assert result.code == 2 and "r.jsonl line 3" in result.err and not (tmp_path / "out.csv").exists()
 
 
+def test_a_date_corrected_by_hand_is_read_unless_it_is_ambiguous(recall_from):
+    lines = [
+        record(date, total="1", date=date)
+        for date in ("2018/3/13", "13.03.2018", "13 Mar 2018", "05/03/2018")
+    ]
+    sums = recall_from(lines, "sum", "total", "--by", "day").json
+    assert [(one["group"], one["count"]) for one in sums["groups"]] == [
+        ("2018-03-13", 3),
+        ("(under review)", 1),
+    ]
+    assert "05/03/2018 may mean" in sums["ungrouped"]["listed"][0]["reason"]
+
+
 def test_a_missing_file_is_named(run):
     assert "cannot read gone.jsonl" in run("recall", "sum", "total", "--from", "gone.jsonl").err
 

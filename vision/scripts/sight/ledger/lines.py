@@ -8,6 +8,8 @@ from decimal import Decimal
 from typing import Any
 
 from sight.errors import UsageError
+from sight.ledger.book import as_date
+from sight.reading.fields.dates import parse_date
 from sight.store.settle import ABSENT, REVIEW, VERIFIED, Field, Record
 
 MAX_LINE = 16_000_000
@@ -64,7 +66,19 @@ def _parse(line: str, where: str) -> Record:
 def _fields(found: object, where: str) -> dict[str, Field]:
     if not isinstance(found, dict):
         raise UsageError(f'{where} is not a record: it lacks an object of "fields"', _SHAPE)
-    return {name: _field(field, f"{where}: the field {name[:60]!r}") for name, field in found.items()}
+    fields = {name: _field(field, f"{where}: the field {name[:60]!r}") for name, field in found.items()}
+    return {name: _with_iso_date(name, field) for name, field in fields.items()}
+
+
+def _with_iso_date(name: str, field: Field) -> Field:
+    """A date that was corrected by hand may be spelled any way."""
+    is_date = field["type"] == "date" if field.get("type") else name.endswith("date")
+    if not is_date or field["value"] is None or as_date(field["value"]):
+        return field
+    parsed = parse_date(field["value"])
+    if parsed.doubt:
+        return {**field, "value": parsed.value, "status": REVIEW, "reason": parsed.doubt}
+    return {**field, "value": parsed.value or field["value"]}
 
 
 def _field(found: Any, where: str) -> Field:
