@@ -1,0 +1,135 @@
+"""The vision mock says how wide a picture is: pasted.png 101, file.png 102, screenshot.png 103."""
+
+import json
+import re
+
+import pytest
+
+from hosts.text_model import LAST_WORDS
+from support.bridge import blocks, png
+from support.endpoint import completion
+
+pytestmark = pytest.mark.hosts
+
+RECOMMENDED = {"claude": ["--proxy"], "claude-old": ["--proxy"], "codex": ["--proxy"], "opencode": []}
+
+
+def closer_look(client):
+    """The step that runs the command of the conversation's first block."""
+
+    def step(said):
+        command = re.search(r"Closer look: (.*? img-\w+)", said)[1]
+        return client.shell(f"{command} 'Which corner?'")
+
+    return step
+
+
+def answer_corners(vision):
+    def reply(request):
+        return "The top left." if "corner" in request.prompt else f"{request.pictures[0].width} wide."
+
+    vision.reply(reply)
+
+
+@pytest.mark.parametrize("name", RECOMMENDED)
+def test_the_recommended_route(start, model, vision, name):
+    client = start(name)
+    client.install(*RECOMMENDED[name])
+    answer_corners(vision)
+    model.steps = [client.read(client.project / "file.png"), client.take_screenshot, closer_look(client)]
+    assert LAST_WORDS in client.ask("why is it red", client.project / "pasted.png")
+    assert all(words in model.heard for words in ("101 wide", "102 wide", "103 wide", "The top left."))
+    assert [("why is it red" in request.prompt) for request in vision.requests] == [True] * 3 + [False]
+    first = blocks(model.heard)
+    assert len(first) == 3
+
+    assert LAST_WORDS in client.ask("thanks, now another matter", again=True)
+    assert blocks(model.heard) == first and len(vision.requests) == 4
+    assert model.images_received == 0
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "opencode"])
+def test_the_skill_is_found_and_its_command_runs(start, model, name):
+    client = start(name)
+    client.install()
+    (skill,) = client.home.glob("**/skills/vision")
+    see = f"python3 '{skill}/scripts/see.py' file.png"
+    model.steps = [client.load_skill, client.shell(see)]
+    assert LAST_WORDS in client.ask("look at the picture")
+    description = re.search(r"description:\W*(\w+ \w+ \w+ \w+)", (skill / "SKILL.md").read_text())[1]
+    assert description in model.turns[0].raw.decode()
+    assert "pixels.py" in model.heard and "102 wide" in model.heard
+
+
+@pytest.mark.parametrize("name", ["claude", "claude-old"])
+def test_claude_hooks_replace_tool_images(start, model, name):
+    client = start(name)
+    client.install()
+    (client.project / "file.png").write_bytes(png(2400, 100))  # the client shrinks its copy to 2000
+    model.steps = [client.read(client.project / "file.png"), client.take_screenshot]
+    assert LAST_WORDS in client.ask("look")
+    assert all(words in model.heard for words in ("2400x100", "103 wide", "Screenshot taken."))
+    assert model.images_received == 0
+
+
+def test_claude_hooks_describe_a_paste_up_to_the_limit(start, model, vision):
+    client = start("claude")
+    client.install()
+    model.refuses_images = False
+    vision.reply(completion(" ".join(f"{n}字😀" for n in range(4000))))
+    assert LAST_WORDS in client.ask("what is this, and @file.png", client.project / "pasted.png")
+    assert [re.search(r"\d+x48", block)[0] for block in blocks(model.heard)] == ["101x48", "102x48"]
+    assert model.heard.count("Cut here") == 2
+
+
+def test_a_stuck_claude_conversation_recovers_through_the_proxy(start, model):
+    client = start("claude")
+    assert LAST_WORDS not in client.ask("what is this", client.project / "pasted.png")
+    assert LAST_WORDS not in client.ask("never mind, just say hello", again=True)
+    refused = model.images_received
+    assert refused >= 2
+    client.install("--proxy")
+    assert LAST_WORDS in client.ask("and now?", again=True)
+    assert "101 wide" in model.heard and model.images_received == refused
+
+
+def test_codex_without_the_proxy(start, model, vision):
+    client = start("codex")
+    client.install()
+    answer_corners(vision)
+
+    def view_the_paste(said):
+        return client.read(re.search(r'path=\\"(.*?)\\"', said)[1])
+
+    model.steps = [view_the_paste, closer_look(client), client.take_screenshot]
+    assert LAST_WORDS in client.ask(f"compare with {client.project}/file.png", client.project / "pasted.png")
+    assert all(words in model.heard for words in ("101 wide", "102 wide", "The top left."))
+    assert "103 wide" not in model.heard  # Codex drops it before any hook
+    assert model.images_received == 0
+
+
+def test_codex_hooks_replace_tool_images_of_a_model_not_marked_text_only(start, model):
+    client = start("codex")
+    client.install("--model", "another")
+    model.steps = [client.read(client.project / "file.png"), client.take_screenshot]
+    assert LAST_WORDS in client.ask("look")
+    assert all(words in model.heard for words in ("102 wide", "103 wide", "Screenshot taken."))
+    assert model.images_received == 0
+
+
+def test_opencode_through_the_proxy_with_a_model_declared_to_see(start, model):
+    client = start("opencode")
+    settings = client.home / ".config/opencode/opencode.jsonc"
+    sees = json.dumps({"modalities": {"input": ["text", "image"], "output": ["text"]}})
+    settings.write_text(settings.read_text().replace('"text-model": {}', f'"text-model": {sees}'))
+    client.install("--proxy")
+    assert LAST_WORDS in client.ask("what is this", client.project / "pasted.png")
+    assert "101 wide" in model.heard and model.images_received == 0
+
+
+def test_opencode_leaves_a_listed_model_alone(start, model, vision):
+    client = start("opencode")
+    client.install()
+    client.env["VISION_BRIDGE_OFF"] = "text-*"
+    assert LAST_WORDS in client.ask("what is this", client.project / "pasted.png")
+    assert not blocks(model.heard) and not vision.requests

@@ -1,0 +1,15 @@
+"""Rules out hook events with no image by their bytes: importing `json` would double a hook's time."""
+
+IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+
+# A quote inside a JSON string is escaped, so no prompt or file content can spell these.
+_MARKS = (b'"image"', b'"input_image"', b'"view_image"', b'"DescribeImages"')
+
+
+def may_hold_image(event: bytes) -> bool:
+    if any(mark in event for mark in _MARKS):
+        return True
+    if b'"UserPromptSubmit"' not in event:
+        return False
+    lower = event.lower()
+    return b"[image #" in lower or any(ending.encode() in lower for ending in IMAGE_ENDINGS)

@@ -1,0 +1,213 @@
+"""What an install does in each host."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from sight.bridge.block import PYTHON, shell_word
+from sight.bridge.setup.document import Path, dotted
+from sight.bridge.setup.plan import Plan
+from sight.bridge.switch import is_off
+from sight.bridge.upstream import Upstream
+from sight.errors import UsageError
+from sight.files import read_asset
+
+# The variable that moves the host's folder, its default, the folder inside that, and the proxy's port.
+_PLACES = {
+    "claude": ("CLAUDE_CONFIG_DIR", "~/.claude", "", 18471),
+    "codex": ("CODEX_HOME", "~/.codex", "", 18472),
+    "opencode": ("XDG_CONFIG_HOME", "~/.config", "opencode", 18473),
+}
+_GRACE_SECONDS = 15  # between our deadline and the host's, for printing the placeholder
+_CATALOG = "vision-bridge-models.json"
+
+
+@dataclass
+class Options:
+    seconds: int
+    proxy: bool = False
+    upstream: str | None = None
+    port: int | None = None
+    model: str | None = None
+
+
+def host_folder(host: str) -> str:
+    variable, default, inner, _ = _PLACES[host]
+    return os.path.abspath(os.path.join(os.path.expanduser(os.environ.get(variable) or default), inner))
+
+
+def install(host: str, plan: Plan, options: Options) -> None:
+    options.port = options.port or _PLACES[host][3]
+    plan.copy_skill()
+    {"claude": _claude, "codex": _codex, "opencode": _opencode}[host](plan, options)
+    if plan.old_upstream and not options.proxy:
+        plan.notes.append("Requests no longer go through the proxy. To keep it, add --proxy.")
+
+
+def _claude(plan: Plan, options: Options) -> None:
+    name = "settings.json"
+    if options.proxy:
+        _route(plan, options, name, ["env", "ANTHROPIC_BASE_URL"], os.environ.get("ANTHROPIC_BASE_URL"))
+        _add_start_hooks(plan, name)
+    else:
+        _add_hook(plan, options, name, "UserPromptSubmit")
+        plan.notes.append(
+            "Claude Code still sends a pasted image to the text model, beside its description. "
+            "If your back end refuses that, install again with --proxy."
+        )
+    # Even with the proxy: this hook reads the original file, where the request holds a shrunk copy.
+    _add_hook(plan, options, name, "PostToolUse", "Read|mcp__.*")
+
+
+def _codex(plan: Plan, options: Options) -> None:
+    name = "config.toml"
+    config = plan.document(name)
+    profile = ["profiles", config.get("profile") or ""]
+    model = options.model or config.get(*profile, "model") or config.get("model")
+    provider = config.get(*profile, "model_provider") or config.get("model_provider") or "openai"
+    plan.put(name, ["features", "omit_skill_descriptions"], False)
+    plan.write("rules/vision.rules", _sandbox_rules(plan).encode())
+    plan.notes.append(
+        "The rule lets see.py, extract.py and score.py run outside Codex's sandbox, for the network."
+    )
+    if options.proxy:
+        url = ["openai_base_url"] if provider == "openai" else ["model_providers", provider, "base_url"]
+        if provider != "openai" and config.get(*url) is None:
+            raise UsageError(f"{plan.path(name)} has no {dotted(url)}", "Set the provider up there first.")
+        _route(plan, options, name, url)
+        _add_start_hooks(plan, "hooks.json")
+    else:
+        _add_hook(plan, options, "hooks.json", "UserPromptSubmit")
+        _add_hook(plan, options, "hooks.json", "PreToolUse", "view_image")
+        _add_hook(plan, options, "hooks.json", "PostToolUse", "mcp__.*")
+    if model and not is_off(lambda: model):
+        _declare_model(plan, model, config.get("model_catalog_json"), behind_proxy=options.proxy)
+    elif not model and not options.proxy:
+        plan.notes.append("config.toml names no model, so none is marked text-only. Give one with --model.")
+    without = "the proxy does not start" if options.proxy else "no image is described"
+    plan.notes.append(f"Codex skips new hooks until you approve them in /hooks. Until then {without}.")
+
+
+def _declare_model(plan: Plan, model: str, catalog: str | None, behind_proxy: bool) -> None:
+    """Codex drops a text-only model's images, and assumes that a model it does not know can see."""
+    entry: Path = ["models", {"slug": model}]
+    if catalog:
+        catalog = os.path.expanduser(catalog)
+        if not os.path.isfile(plan.path(catalog)):
+            raise UsageError(f"model_catalog_json names {catalog}, which is missing", "Correct config.toml.")
+        if plan.document(catalog).get(*entry):
+            plan.put(catalog, [*entry, "input_modalities"], ["text", "image"] if behind_proxy else ["text"])
+            return
+    if behind_proxy:
+        return
+    if catalog:
+        plan.put(catalog, entry, _text_only_entry(model))
+    else:
+        plan.write(_CATALOG, json.dumps({"models": [_text_only_entry(model)]}, indent=2).encode())
+        plan.put("config.toml", ["model_catalog_json"], plan.path(_CATALOG))
+    plan.notes.append(
+        f"Marking {model} text-only replaces Codex's built-in instructions for it with a short set, and "
+        "Codex then drops MCP screenshots. With --proxy neither happens."
+    )
+
+
+def _text_only_entry(model: str) -> dict[str, Any]:
+    return {
+        "slug": model,
+        "display_name": model,
+        "description": "Text only. The vision skill describes images to it.",
+        "input_modalities": ["text"],
+        "base_instructions": read_asset("hosts", "codex-instructions.txt"),
+        "supported_reasoning_levels": [],
+        "shell_type": "shell_command",
+        "visibility": "list",
+        "supported_in_api": True,
+        "priority": 1,
+        "support_verbosity": False,
+        "truncation_policy": {"mode": "tokens", "limit": 10000},
+        "supports_parallel_tool_calls": True,
+        "experimental_supported_tools": [],
+    }
+
+
+def _sandbox_rules(plan: Plan) -> str:
+    """Only the scripts that need the endpoint. The others write where they are told, so they stay inside."""
+    folders = sorted({plan.skill, os.path.realpath(plan.skill)})
+    paths = [
+        os.path.join(folder, "scripts", f"{name}.py")
+        for folder in folders
+        for name in ("see", "extract", "score")
+    ]
+    spellings = list(dict.fromkeys([*paths, *(path.replace(os.sep, "/") for path in paths)]))
+    patterns = (json.dumps([PYTHON, path], ensure_ascii=False) for path in spellings)
+    return "".join(f'prefix_rule(pattern={pattern}, decision="allow")\n' for pattern in patterns)
+
+
+def _opencode(plan: Plan, options: Options) -> None:
+    commands = {"hook": _hook_command(plan, "--seconds", str(options.seconds))}
+    if options.proxy:
+        _route(plan, options, *_opencode_base_url(plan, options))
+        commands["startProxy"] = _hook_command(plan, "--start-proxy", plan.record_path)
+    plugin = read_asset("hosts", "opencode-plugin.js")
+    plugin = plugin.replace("const COMMANDS = {};", f"const COMMANDS = {json.dumps(commands)};")
+    plan.write("plugins/vision-bridge.js", plugin.encode())
+
+
+def _opencode_base_url(plan: Plan, options: Options) -> tuple[str, Path]:
+    """The file and key that hold the base URL of the model's provider."""
+    by_priority = ("opencode.jsonc", "opencode.json", "config.json")
+    names = [name for name in by_priority if os.path.exists(plan.path(name))] or ["opencode.json"]
+    models = filter(None, (plan.document(name).get("model") for name in names))
+    provider, slash, _ = str(options.model or next(models, "")).partition("/")
+    if not slash:
+        raise UsageError("opencode's settings name no model", "Give it as --model PROVIDER/MODEL.")
+    path = ["provider", provider, "options", "baseURL"]
+    return next((name for name in names if plan.document(name).get(*path)), names[0]), path
+
+
+def _route(plan: Plan, options: Options, name: str, path: Path, inherited: str | None = None) -> None:
+    """Point the base URL at the proxy, and the proxy at what the base URL was."""
+    current = plan.document(name).get(*path)
+    url = options.upstream or current or plan.old_upstream or inherited
+    if not isinstance(url, str) or "{" in url:
+        raise UsageError(
+            f"{plan.path(name)} has no plain URL in {dotted(path)}",
+            "Give the text model's base URL as --upstream.",
+        )
+    if "@" in str(current) or "?" in str(current):  # the record keeps it for uninstall
+        raise UsageError(
+            f"{dotted(path)} holds a query or a password", "Move the key to the host's own setting."
+        )
+    upstream = Upstream(url)
+    if upstream.is_local_port(options.port or 0):
+        raise UsageError(f"{dotted(path)} is the proxy's own address", "Give the text model's as --upstream.")
+    plan.put(name, path, f"http://127.0.0.1:{options.port}")
+    plan.record["proxy"] = {"upstream": upstream.url, "port": options.port, "seconds": options.seconds}
+    plan.notes.append(f"Requests will reach {upstream.url} through the proxy, which starts with the host.")
+
+
+def _add_hook(plan: Plan, options: Options, name: str, event: str, matcher: str = "") -> None:
+    command = _shell_line(_hook_command(plan, "--seconds", str(options.seconds)))
+    plan.add_hook(name, event, matcher, command, options.seconds + _GRACE_SECONDS)
+
+
+def _add_start_hooks(plan: Plan, name: str) -> None:
+    command = _shell_line(_hook_command(plan, "--start-proxy", plan.record_path))
+    for event in ("SessionStart", "UserPromptSubmit"):  # the second revives it within a session
+        plan.add_hook(name, event, "", command, 30)
+
+
+def _hook_command(plan: Plan, *arguments: str) -> list[str]:
+    # A virtual environment may be gone tomorrow, and the skill needs nothing from it.
+    python = sys.executable if sys.prefix == sys.base_prefix else os.path.realpath(sys.executable)
+    return [python, os.path.join(plan.skill, "scripts", "bridge.py"), "hook", *arguments]
+
+
+def _shell_line(command: list[str]) -> str:
+    line = " ".join(map(shell_word, command))
+    # Python exits with 2 if the script has been deleted, and to a host 2 means "block the prompt".
+    return line if os.name == "nt" else f"{line} || exit 1"

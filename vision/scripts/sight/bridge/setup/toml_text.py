@@ -1,0 +1,233 @@
+"""TOML, checked and edited in place. Python 3.9 cannot read it, and no later one can write it."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from sight.bridge.setup.document import Change, Document, Path, Step, dotted
+
+Key = tuple[Any, ...]  # names, and a number for each element of an array
+
+_ESCAPE = r'\\(?:[btnfre"\\]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})'
+_ONE_LINE = rf""""(?:[^"\\\x00-\x08\n-\x1f\x7f]|{_ESCAPE})*"|'[^'\x00-\x08\n-\x1f\x7f]*\'"""
+_MANY_LINES = (
+    rf'"""(?:[^"\\\r]|\r\n|{_ESCAPE}|\\[ \t]*\r?\n|"(?!""))*"{{3,5}}' + r"|'''(?:[^'\r]|\r\n|'(?!''))*'{3,5}"
+)
+_DIGITS = r"[0-9](?:_?[0-9])*"
+_TIME = r"\d\d:\d\d(?::\d\d(?:\.\d+)?)?"
+_OTHER = (
+    rf"true|false|\d{{4}}-\d\d-\d\d(?:[Tt ]{_TIME}(?:[Zz]|[+-]\d\d:\d\d)?)?|{_TIME}"
+    r"|0x[0-9a-fA-F](?:_?[0-9a-fA-F])*|0o[0-7](?:_?[0-7])*|0b[01](?:_?[01])*"
+    rf"|[+-]?(?:inf|nan|(?:0|[1-9](?:_?[0-9])*)(?:\.{_DIGITS})?(?:[eE][+-]?{_DIGITS})?)"
+)
+_BARE = r"[A-Za-z0-9_-]+"
+_SPACE = r"[ \t]*"
+_BLANK = r"(?:[ \t]|\r?\n|#[^\r\n]*)*"
+_NO_KEYS = r"(?:\s|#[^\n]*(?:\n|\Z))*(?:\[|\Z)"
+_LINE_END = r"[ \t]*(?:#[^\r\n]*)?(?=\r?\n|\Z)"
+
+
+@dataclass
+class Entry:
+    """`kind` is "value", "inline", "array", "table", "tables", or "implied" or "dotted" for a table with no
+    text of its own. The value or header is at [start, end), and its whole statement at [lead, tail)."""
+
+    kind: str
+    lead: int = 0
+    start: int = 0
+    end: int = 0
+    tail: int = 0
+    count: int = 0
+
+
+class TomlText(Document):
+    """Gives and takes strings and booleans. Other values come as their text."""
+
+    def get(self, *path: Step) -> Any:
+        entry = self._entries.get(tuple(path))
+        if entry is None or entry.kind != "value":
+            return None
+        text = self.text[entry.start : entry.end]
+        return {"true": True, "false": False}.get(text, _unquoted(text))
+
+    def put(self, path: Path, value: Any) -> list[Change]:
+        key, written = tuple(path), json.dumps(value, ensure_ascii=False)
+        entry = self._entries.get(key)
+        if entry and entry.kind != "value":
+            raise self.broken(f"{dotted(path)} is not a plain value")
+        if entry is None:
+            return [*self._insert(key, written), Change(path, value, None)]
+        if self.get(*path) == value:
+            return []
+        before = self.text[entry.start : entry.end]
+        self._splice(entry.start, entry.end, written)
+        return [Change(path, value, before)]
+
+    def undo(self, change: Change) -> None:
+        key = tuple(change.path)
+        entry = self._entries.get(key)
+        if entry is None:
+            return
+        if change.value == {}:  # a header of ours
+            if entry.kind == "table" and re.compile(_NO_KEYS).match(self.text, entry.tail):
+                gap = self.newline if self.text.endswith(self.newline * 2, 0, entry.lead) else ""
+                self._cut_lines(entry.lead - len(gap), entry.tail)
+        elif self.get(*key) != change.value:
+            return
+        elif change.before is not None:
+            self._splice(entry.start, entry.end, change.before)
+        elif entry.tail:
+            self._cut_lines(entry.lead, entry.tail)
+        else:  # in an inline table
+            comma = re.compile(r"\s*, ?").match(self.text, entry.end)
+            self._splice(entry.lead, comma.end() if comma else entry.end, "")
+
+    def _insert(self, key: Key, written: str) -> list[Change]:
+        holder = key[:-1]
+        while holder and self._entries.get(holder, Entry("dotted")).kind in ("dotted", "implied"):
+            holder = holder[:-1]
+        parent, kind = self._entries.get(key[:-1]), self._entries[holder].kind
+        if kind == "table" and (parent is None or parent.kind == "implied"):
+            header = f"[{_key_text(key[:-1])}]{self.newline}{_key_text(key[-1:])} = {written}"
+            end = len(self.text.removesuffix(self.newline))
+            self._add_line(end, self.newline + header if end else header)
+            return [Change(key[:-1], {}, None)]
+        pair = f"{_key_text(key[len(holder) :])} = {written}"
+        entry = self._entries[holder]
+        if kind == "inline":
+            self._splice(entry.start + 1, entry.start + 1, f"{pair}, " if entry.count else pair)
+        elif kind == "table":
+            self._add_line(entry.tail, pair)
+        else:
+            raise self.broken(f"{dotted(holder)} is not a table")
+        return []
+
+    def _add_line(self, after: int, line: str) -> None:
+        self._splice(after, after, self.newline + line if after else line + self.newline)
+
+    def _cut_lines(self, start: int, end: int) -> None:
+        if start:
+            self._splice(start - (2 if self.text.endswith("\r\n", 0, start) else 1), end, "")
+        else:
+            self._splice(0, len(self.text), re.sub(r"\A\r?\n", "", self.text[end:]))
+
+    def _parse(self) -> None:
+        self._entries = _Reader(self.text).entries
+
+
+class _Reader:
+    """Finds every key's place. The root's `tail` is the end of its last statement."""
+
+    def __init__(self, text: str) -> None:
+        self._text, self._at = text, 0
+        self.entries: dict[Key, Entry] = {(): Entry("table")}
+        table: Key = ()
+        self._take(r"#:[^\r\n]*")  # a schema line has to stay first
+        self.entries[()].tail = self._at
+        while self._take(_BLANK) is not None and self._at < len(text):
+            lead = text.rfind("\n", 0, self._at) + 1
+            if bracket := self._take(r"\[\[?"):
+                table = self._header(many=bracket == "[[")
+                entry = self.entries[table]
+            else:
+                entry = self._pair(table)
+            self._need(_LINE_END)
+            entry.lead, entry.tail = lead, self._at
+            if not table:
+                self.entries[()].tail = self._at
+
+    def _header(self, many: bool) -> Key:
+        *parents, last = self._key()
+        self._need(r"\]\]" if many else r"\]")
+        key: Key = ()
+        for name in parents:
+            key = (*key, name)
+            entry = self._claim(key, "implied", ("implied", "dotted", "table", "tables"))
+            key = (*key, entry.count) if entry.kind == "tables" else key
+        key = (*key, last)
+        if many:
+            entry = self._claim(key, "tables", ("tables",))
+            entry.count += 1
+            key = (*key, entry.count)
+        self._claim(key, "table", ("implied",)).kind = "table"
+        return key
+
+    def _pair(self, table: Key) -> Entry:
+        lead = self._at
+        *parents, last = self._key()
+        self._need(f"={_SPACE}")
+        for name in parents:
+            table = (*table, name)
+            self._claim(table, "dotted", ("dotted", "implied"))
+        entry = self._value((*table, last))
+        entry.lead = lead
+        return entry
+
+    def _value(self, key: Key) -> Entry:
+        entry = self._claim(key, "value", ())
+        entry.start = self._at
+        if opening := self._take(r"[\[{]"):
+            entry.kind, closing = ("array", r"\]") if opening == "[" else ("inline", "}")
+            self._take(_BLANK)
+            while not self._take(closing):
+                entry.count += 1
+                if entry.kind == "array":
+                    self._value((*key, entry.count))
+                else:
+                    self._pair(key)
+                self._take(_BLANK)
+                self._need(f",{_BLANK}|(?={closing})")
+        else:
+            self._need(f"{_MANY_LINES}|{_ONE_LINE}|{_OTHER}")
+        entry.end = self._at
+        return entry
+
+    def _key(self) -> list[str]:
+        names: list[str] = []
+        while not names or self._take(r"\."):
+            names.append(_unquoted(self._need(f"{_SPACE}(?:{_BARE}|{_ONE_LINE}){_SPACE}").strip()))
+        return names
+
+    def _claim(self, key: Key, kind: str, may_be: tuple[str, ...]) -> Entry:
+        if key in self.entries and self.entries[key].kind not in may_be:
+            raise self._error("a key or table is defined twice")
+        return self.entries.setdefault(key, Entry(kind))
+
+    def _take(self, pattern: str) -> str | None:
+        found = re.compile(pattern).match(self._text, self._at)
+        self._at = found.end() if found else self._at
+        return found[0] if found else None
+
+    def _need(self, pattern: str) -> str:
+        found = self._take(pattern)
+        if found is None:
+            raise self._error("this is not TOML")
+        return found
+
+    def _error(self, why: str) -> ValueError:
+        line = self._text.count("\n", 0, self._at) + 1
+        return ValueError(f"line {line}: {why}")
+
+
+def _unquoted(text: str) -> str:
+    quote = text[:3] if text[:3] in ('"""', "'''") else text[0]
+    if quote[0] not in "\"'":
+        return text
+    inside = re.sub(r"\A\r?\n", "", text[len(quote) : -len(quote)])
+    return inside if quote[0] == "'" else re.sub(rf"{_ESCAPE}|\\\s+", _unescaped, inside)
+
+
+def _unescaped(found: re.Match[str]) -> str:
+    letter = found[0][1]
+    if letter in "xuU":
+        return chr(int(found[0][2:], 16))
+    return dict(zip('btnfre"\\', '\b\t\n\f\r\x1b"\\')).get(letter, "")
+
+
+def _key_text(key: Key) -> str:
+    return ".".join(
+        name if re.fullmatch(_BARE, name) else json.dumps(name, ensure_ascii=False) for name in key
+    )

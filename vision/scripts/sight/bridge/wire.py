@@ -1,0 +1,126 @@
+"""Images in the Messages, Chat Completions and Responses formats, and in MCP results."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from sight.bridge.block import render
+from sight.bridge.describe import Describer, Sighting
+from sight.bridge.question import own_words, text_of, words_in
+from sight.bridge.switch import is_off
+
+_CONVERSATION_PATHS = (
+    "/messages",
+    "/count_tokens",
+    "/chat/completions",
+    "/responses",
+    "/compact",
+    "/input_tokens",
+)
+_IMAGE_TYPES = ("image", "image_url", "input_image")
+_TOOL_RESULTS = ("tool_result", "mcp_tool_result")
+
+
+def is_conversation(path: str) -> bool:
+    return path.partition("?")[0].rstrip("/").endswith(_CONVERSATION_PATHS)
+
+
+def is_image(part: object) -> bool:
+    return isinstance(part, dict) and part.get("type") in _IMAGE_TYPES
+
+
+def image_url(part: dict[str, Any]) -> str:
+    """The data: or web URL of an image part. Empty if it has none: a request never names a local file."""
+    source = part.get("source") or part.get("image_url") or part
+    if isinstance(source, dict):
+        data = source.get("data")
+        source = (
+            f"data:application/octet-stream;base64,{data}" if isinstance(data, str) else source.get("url")
+        )
+    is_url = isinstance(source, str) and source[:8].lower().startswith(("data:", "http://", "https://"))
+    return str(source) if is_url else ""
+
+
+def text_part(image: dict[str, Any], text: str) -> dict[str, Any]:
+    kept = {"cache_control": image["cache_control"]} if "cache_control" in image else {}
+    return {"type": "input_text" if image["type"] == "input_image" else "text", "text": text, **kept}
+
+
+def without_images(body: bytes, describer: Describer) -> bytes:
+    """A request with a block in place of each image. With no image in it, `body` itself."""
+    if b"image" not in body:
+        return body
+    try:
+        request = json.loads(body)
+        found = list(_find_images(request))
+    except (ValueError, RecursionError):
+        return body  # the upstream will say what is wrong with it
+    if not found or is_off(lambda: request.get("model")):
+        return body
+    descriptions = describer.describe([sighting for _, _, sighting in found])
+    for (parts, index, _), description in zip(found, descriptions):
+        parts[index] = text_part(parts[index], render(description))
+    # A lone surrogate cannot be UTF-8, and its backslash form is its JSON escape.
+    return json.dumps(request, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace")
+
+
+def _find_images(request: object) -> Iterator[tuple[list[Any], int, Sighting]]:
+    """Each image as (the list that holds it, its index, its sighting).
+
+    A sighting draws only on its own message and earlier ones, so later turns cannot change it.
+    """
+    items = (request.get("messages") or request.get("input")) if isinstance(request, dict) else None
+    messages = [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+    last_reply = max((at for at, message in enumerate(messages) if _is_reply(message)), default=-1)
+    repeats: Counter[str] = Counter()
+    earlier = ""
+    for at, message in enumerate(messages):
+        content = message.get("output" if str(message.get("type")).endswith("_output") else "content")
+        typed = _typed_parts(content) if message.get("role") == "user" else {}
+        for position, parts, index in _image_slots(content):
+            question = _words_around(typed, position) if parts is content else ""
+            sighting = Sighting(image_url(parts[index]), question or earlier, answered=at < last_reply)
+            repeats[sighting.digest] += 1
+            sighting.place = str(repeats[sighting.digest])
+            yield parts, index, sighting
+        earlier = words_in(list(typed.values())) or earlier
+
+
+def _typed_parts(content: object) -> dict[int, str]:
+    texts = map(text_of, content if isinstance(content, list) else [content])
+    return {
+        position: text
+        for position, text in enumerate(texts)
+        if own_words(text) or text.startswith("[Image #")
+    }
+
+
+def _is_reply(message: dict[str, Any]) -> bool:
+    return message.get("role") == "assistant" or str(message.get("type")).endswith("_call")
+
+
+def _image_slots(content: object) -> Iterator[tuple[int, list[Any], int]]:
+    """(position in `content`, holding list, index there). Tool inputs are never entered."""
+    if not isinstance(content, list):
+        return
+    for position, part in enumerate(content):
+        if is_image(part):
+            yield position, content, position
+        elif isinstance(part, dict) and part.get("type") in (*_TOOL_RESULTS, "document"):
+            holder = part.get("source") if part["type"] == "document" else part
+            for _, parts, index in _image_slots(holder.get("content") if isinstance(holder, dict) else None):
+                yield position, parts, index
+
+
+def _words_around(typed: dict[int, str], position: int) -> str:
+    """The words before an image, and the first after it.
+
+    Claude Code joins a prompt that got no reply to the next one, so words further on may be a later turn.
+    """
+    before = [text for at, text in typed.items() if at < position]
+    is_whole = any("[Image #" in text for text in before)  # the prompt that names the image
+    after = [] if is_whole else [text for at, text in typed.items() if at > position][:1]
+    return words_in([*before, *after])
