@@ -72,6 +72,8 @@ def start(packages, isolation, model, vision):
             scratch = Path(tempfile.mkdtemp(prefix="vision-hosts-", dir="/var/tmp"))
             stack.callback(shutil.rmtree, scratch, ignore_errors=True)
             client = kind(program, isolation, scratch, server.origin, vision.settings)
+            # opencode's skill tool needs ripgrep, and would download it. Codex brings one.
+            (scratch / "bin/rg").symlink_to(next(packages.glob("@openai/codex-linux-*/vendor/*/*/rg")))
             stack.callback(client.uninstall)  # which ends its proxy
             for file, width in (("pasted.png", 101), ("file.png", 102), ("screenshot.png", 103)):
                 (client.project / file).write_bytes(png(width))
