@@ -1,6 +1,7 @@
 """search, list, show, confirm and forget."""
 
 import contextlib
+import json
 import random
 import re
 import sqlite3
@@ -281,6 +282,24 @@ def test_forget_by_age_then_everything(run, home, days_ago):
     assert b"wkvjxzq" not in bytes_in(home) and (home / "settings.json").exists()
 
 
+def test_forget_names_a_masked_copy_that_stays(run, tmp_path):
+    from PIL import Image
+
+    Image.new("RGB", (64, 64), "red").save(tmp_path / "card.png")
+    run("see", "card.png")
+    masked = run("see", "card.png", "--mask", "0,0,9,9", "--json").json["image"]
+    assert masked in run("recall", "forget", "card.png").err
+    assert ids(run("recall", "list")) == [masked]
+
+
+def test_forget_takes_pictures_whose_database_is_gone(run, home):
+    with open_store(home) as store:
+        fill(store, "aqzxjvkw")
+    (home / "store.sqlite3").unlink()
+    run("recall", "forget", "--all", "--yes")
+    assert b"qzxjvkw" not in bytes_in(home)
+
+
 def test_no_slip_erases_anything(run, home):
     image = keep_answer(home, "a.png", "text")
     slips = [
@@ -329,3 +348,24 @@ def test_a_damaged_store_is_named_and_does_not_stop_work_on_a_file(run, home, tm
         result = run("recall", *command, "--from", file)
         assert result.code == 0 and "warning" in result.err
     assert (home / "store.sqlite3").read_bytes() == b"garbage" * 100
+
+
+def test_records_of_extract_go_through_every_command(run, endpoint, tmp_path):
+    from PIL import Image, ImageDraw
+
+    picture = Image.new("L", (300, 400), 255)
+    ImageDraw.Draw(picture).text((60, 150), "Acme\nTotal RM 80.90", 0, font_size=24)
+    picture.save(tmp_path / "taxi.png")
+    for model, total in (("first", "80.90"), ("second", "30.90")):
+        fields = {"merchant": {"text": "Acme"}, "total": {"label": "Total", "text": f"RM {total}"}}
+        endpoint.reply(json.dumps({"lines": ["Acme", f"Total RM {total}"], "fields": fields, "items": []}))
+        printed = run("extract", "taxi.png", "--schema", "receipt", env={"VISION_MODEL": model})
+    assert printed.json["fields"]["total"]["reason"] == "readings disagree: 80.90, then 30.90"
+    assert run("recall", "confirm", "taxi.png", "total", "80.90").code == 0
+    sums = run("recall", "sum", "total", "--currency", "MYR", "--from", "-", stdin=printed.out.encode()).json
+    assert sums["totals"] == [{"currency": "MYR", "sum": "80.90", "count": 1}]
+    assert (
+        run("recall", "export", "-o", "out.xlsx").code == run("recall", "report", "-o", "out.html").code == 0
+    )
+    page = (tmp_path / "out.html").read_text(encoding="utf-8")
+    assert "data:image/png" in page and "Raw reply" in page and "confirmed" in page

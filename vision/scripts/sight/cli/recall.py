@@ -95,7 +95,7 @@ def _confirm(archive: Archive, options: Namespace) -> int:
 
 
 def _forget(archive: Archive, options: Namespace) -> int:
-    from sight.store.forget import forget, last_seen
+    from sight.store.forget import forget, last_seen, namesakes
 
     if [bool(options.images), options.older_than is not None, options.all].count(True) != 1:
         raise UsageError("forget takes exactly one of: ids, --older-than AGE, --all")
@@ -112,8 +112,11 @@ def _forget(archive: Archive, options: Namespace) -> int:
                 "records and confirmed values; nothing was erased",
                 "Add --yes if the user wants that.",
             )
+    related = namesakes(archive.database, doomed) if named else []
     forget(archive.database, doomed, before=0 if named else cutoff)
     emit(f"forgot {counted(len(doomed), 'picture')}; {len(known) - len(doomed):,} left")
+    if related:
+        note(f"still stored, from the same file (masked, or another version): {clip(' '.join(related), 300)}")
     unknown = [image for image in named if image not in known]
     if unknown:
         note(f"nothing is stored about {clip(', '.join(unknown), 300)}")

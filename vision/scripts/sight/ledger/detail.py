@@ -104,7 +104,7 @@ def _field(field: Field, length: int) -> str:
     if field.get("text") and field["text"] != field.get("value") and not field.get("confirmed"):
         line += f' printed "{clip(field["text"], length)}"'
     if field["status"] == REVIEW:
-        line += f" {clip(field.get('reason') or '', length)}"
+        line += f" why: {clip(field.get('reason') or 'not stated', length)}"
         candidates = candidates_of(field)
         if len(candidates) > 1:
             line += f" (candidates: {' | '.join(clip(value, 60) for value in candidates[:6])})"

@@ -80,7 +80,7 @@ def _excerpt(entry: Entry, words: Sequence[str]) -> str:
         if field["status"] != "absent" and (is_hit or not prefix):
             value = "?" if field.get("value") is None else _around(str(field["value"]), words, 50)
             mark = " (review)" if field["status"] == "review" else ""
-            rank = 0 if not prefix and name in _FIRST_FIELDS else 1 if is_hit else 2
+            rank = 0 if not prefix and name in _FIRST_FIELDS else 1 if is_hit else 2 + (value == "?")
             parts.append((rank, f"{prefix}{name}: {value}{mark}"))
     summary = str(body.get("summary") or "")
     if summary and (not parts or _find(summary, words) >= 0):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
 from collections.abc import Sequence
 
@@ -39,12 +40,24 @@ def last_seen(database: Database) -> dict[str, int]:
         return dict(connection.execute(_LAST_SEEN))
 
 
+def namesakes(database: Database, images: Sequence[str]) -> list[str]:
+    """Other images that came from the same files: masked copies, and other versions."""
+    if not images:
+        return []
+    with database.reading() as connection:
+        names = dict(connection.execute("SELECT id, name FROM images"))
+    chosen = set(images)
+    wanted = {names[image] for image in chosen & names.keys() if os.path.splitext(names[image])[1]}
+    return [image for image, name in names.items() if name in wanted and image not in chosen]
+
+
 def forget(database: Database, images: Sequence[str], before: int = 0) -> None:
     """Remove `images`, and the calls and memos that belong to no image and are older than `before`.
 
     Cleans the file even when there is nothing to remove, so a second run completes one that was killed.
     """
-    if not database.exists():
+    pictures = Pictures(database.home)
+    if not (database.exists() or os.path.isdir(pictures.folder)):
         return
     with database.writing() as connection:
         _delete(connection, images)
@@ -54,7 +67,7 @@ def forget(database: Database, images: Sequence[str], before: int = 0) -> None:
         connection.execute("DELETE FROM memos WHERE at < ? AND image IS NULL", (before,))
         # A deletion only adds a marker to the index, which keeps the words until it is built anew.
         connection.execute("INSERT INTO words (words) VALUES ('rebuild')")
-        Pictures(database.home).sweep(connection)
+        pictures.sweep(connection)
     with database.reading() as connection:
         # Free pages, gaps inside pages and the log all hold old bytes.
         connection.execute("VACUUM")

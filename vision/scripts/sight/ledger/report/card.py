@@ -41,7 +41,8 @@ class Card:
         ]
         own = record["fields"] if record else {}
         self._fields = sorted(own.items(), key=lambda pair: _ORDER.index(pair[1]["status"]))
-        self._numbers = {name: number for number, (name, _) in enumerate(self._fields, 1)}
+        with_content = (name for name, field in self._fields if _has_content(field))
+        self._numbers = {name: number for number, name in enumerate(with_content, 1)}
         marks = ((path, self._mark(path, field)) for path, field in (each_field(record) if record else ()))
         self._marks = {path: mark for path, mark in marks if mark}
         self._figures: dict[int, Figure] = {}
@@ -109,41 +110,47 @@ class Card:
     def _findings(self) -> Iterator[Markup]:
         if self._record is None:
             return
-        yield tag(
-            "table.fields",
-            [self._row(name, field) for name, field in self._fields if field["status"] != ABSENT],
-        )
-        absent = [name for name, field in self._fields if field["status"] == ABSENT]
-        if absent:
-            yield tag("p", tag("span.badge.absent", ABSENT), " ", tag("span.faint", ", ".join(absent)))
+        yield tag("table.fields", [self._row(name, self._record["fields"][name]) for name in self._numbers])
+        valueless: dict[tuple[str, str], list[str]] = {}
+        for name, field in self._fields:
+            if name not in self._numbers:
+                valueless.setdefault((field["status"], str(field.get("reason") or "")), []).append(name)
+        for (status, reason), names in valueless.items():
+            badge = tag(f"span.badge.{status}", ABSENT if status == ABSENT else "not read")
+            yield tag(f"p.valueless.{status}", badge, ", ".join(names), tag("span.reason", reason))
         if self._record.get("items"):
             yield _items(self._record["items"])
         if self._record.get("summary"):
             yield tag("p.faint", "Summary, not checked: ", str(self._record["summary"]))
-        doubts = self._record.get("uncertainty")
-        for doubt in doubts if isinstance(doubts, list) else ():
-            yield tag("p.faint", "Uncertain: ", str(doubt))
+        remarks = self._record.get("uncertainty")
+        for remark in map(str, remarks if isinstance(remarks, list) else ()):
+            if not remark.startswith("under review"):  # the rows above say so, and know of confirmations
+                yield tag("p.faint", "Uncertain: ", remark)
 
     def _row(self, name: str, field: Field) -> Markup:
         mark, number, status = self._marks.get(name), self._numbers[name], field["status"]
         figure = self._figures.get(mark.page) if mark else None
-        others = [str(value) for value in candidates_of(field) if value != field.get("value")]
-        printed = field.get("text") if field.get("text") != field.get("value") else None
+        value, printed = field.get("value"), field.get("text")
+        others = [str(one) for one in candidates_of(field) if one != value and status == REVIEW]
+        reading = [
+            tag("div.value", "not read" if value is None else str(value)),
+            tag("div.faint", "read as ", tag("q", str(printed))) if printed and printed != value else None,
+            tag("div", "or ", [tag("span.candidate", one) for one in others]) if others else None,
+        ]
         return tag(
             f"tr.{status}.n{number}",
             tag("th", tag("span.number", number), name),
             tag(
                 "td",
-                tag("div.value", "not read" if field.get("value") is None else str(field["value"])),
-                tag("div.faint", "read as ", tag("q", str(printed))) if printed else None,
-                tag("div", "or ", [tag("span.candidate", one) for one in others])
-                if others and status == REVIEW
-                else None,
+                tag("div.beside", tag("div", reading), figure.close_up(mark) if figure and mark else None),
                 tag("div.reason", str(field["reason"])) if field.get("reason") else None,
             ),
-            tag("td.evidence", figure.close_up(mark) if figure and mark else None),
             tag("td.status", tag(f"span.badge.{status}", "confirmed" if field.get("confirmed") else status)),
         )
+
+
+def _has_content(field: Field) -> bool:
+    return field["status"] != ABSENT and bool(candidates_of(field) or field.get("text"))
 
 
 def _items(items: list[dict[str, Field]]) -> Markup:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import base64
 import math
 import os
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,13 +14,14 @@ from sight.errors import VisionError
 from sight.ledger.report.markup import Markup, tag
 from sight.raster.image import Box
 from sight.store.archive import Archive
+from sight.store.settle import REVIEW
 from sight.views.picture import Picture
 from sight.views.source import Source, from_bytes, load
 from sight.views.untouched import fits_as_it_is
 
 MAX_SIDE = 4000
 _PIXELS_PER_BYTE = 4
-_CLOSE_UP = (260, 72)  # the room for one, in CSS pixels
+_BOX_CLOSE_UP, _TILE_CLOSE_UP = (280, 48), (360, 280)  # the room for one, in CSS pixels
 
 
 @dataclass
@@ -48,7 +50,6 @@ class Figure:
 
     def draw(self, tiles: Iterable[tuple[str, Box]], marks: Iterable[Mark]) -> Markup:
         view = self._view
-        unit = self.width / 34  # the side of a number's plate
         image = tag(
             "image",
             id=self.name,
@@ -61,21 +62,22 @@ class Figure:
             "svg.picture",
             image,
             [_rectangle("rect.tile", box, tag("title", label)) for label, box in tiles],
-            [self._mark(mark, unit) for mark in marks],
+            self._marks(marks),
             viewBox=f"0 0 {self.width} {self.height}",
             role="img",
         )
 
     def close_up(self, mark: Mark) -> Markup | None:
-        left, top, right, bottom = mark.box
-        if (right - left) * (bottom - top) > self.width * self.height / 2:
+        # A whole tile takes much room, which only a doubt is worth.
+        if not self._is_telling(mark) or not (mark.is_exact or mark.status == REVIEW):
             return None
-        margin = min(right - left, bottom - top) // 3 if mark.is_exact else 0
+        left, top, right, bottom = mark.box
+        margin = min(right - left, bottom - top) // 2 if mark.is_exact else 0  # models' boxes are loose
         left, top = max(0, left - 2 * margin), max(0, top - margin)
         width, height = min(self.width, right + 2 * margin) - left, min(self.height, bottom + margin) - top
         if width <= 0 or height <= 0:
             return None
-        room = (_CLOSE_UP[0], 44) if mark.is_exact else _CLOSE_UP
+        room = _BOX_CLOSE_UP if mark.is_exact else _TILE_CLOSE_UP
         scale = min(room[0] / width, room[1] / height)
         return tag(
             "svg.close",
@@ -85,19 +87,28 @@ class Figure:
             height=round(height * scale),
         )
 
-    def _mark(self, mark: Mark, unit: float) -> Markup:
+    def _is_telling(self, mark: Mark) -> bool:
         left, top, right, bottom = mark.box
-        name = f"g.mark.{mark.status}.n{mark.number}"
-        if not mark.is_exact or not mark.number:
-            return tag(name + ".rough" * (not mark.is_exact), _rectangle("rect.box", mark.box))
-        x = left - unit * 0.8 if left > unit * 1.4 else min(right + unit * 0.8, self.width - unit * 0.6)
-        x, y = round(x, 1), (top + bottom) / 2
-        return tag(
-            name,
-            _rectangle("rect.box", mark.box),
-            tag("circle", cx=x, cy=y, r=round(unit * 0.62, 1)),
-            tag("text", mark.number, x=x, y=y, style=f"font-size:{unit * 0.8:.1f}px"),
-        )
+        return (right - left) * (bottom - top) <= self.width * self.height / 2
+
+    def _marks(self, marks: Iterable[Mark]) -> Iterator[Markup]:
+        """A number stands beside its box. Those of fields known only by their tile line up in its corner."""
+        radius = round(self.width / 50, 1)
+        taken: Counter[Box] = Counter()
+        for mark in marks:
+            left, top, right, bottom = mark.box
+            parts = [_rectangle("rect.box", mark.box)]
+            if mark.number and self._is_telling(mark):
+                if mark.is_exact:
+                    beside = left - 1.4 * radius if left > 2.4 * radius else right + 1.4 * radius
+                    x, y = min(beside, self.width - radius), (top + bottom) / 2
+                else:
+                    x, y = left + radius * (1.4 + 2.3 * taken[mark.box]), top + 1.4 * radius
+                    taken[mark.box] += 1
+                x, y = round(x, 1), round(y, 1)
+                parts.append(tag("circle", cx=x, cy=y, r=radius))
+                parts.append(tag("text", mark.number, x=x, y=y, style=f"font-size:{radius * 1.25:.1f}px"))
+            yield tag(f"g.mark.{mark.status}.n{mark.number}" + ".rough" * (not mark.is_exact), parts)
 
 
 def find_source(archive: Archive, image: str, name: str) -> Source | None:

@@ -42,7 +42,11 @@ def build_report(
         if twin:
             link = tag("a", twin.get("source") or twin["image"], href="#" + anchors.get(twin["image"], ""))
             remark = join(
-                ["Looks like the same receipt as ", link, ": same merchant, date and total. Sums count both."]
+                [
+                    "Looks like the same receipt as ",
+                    link,
+                    ": same merchant, date and total. Sums do not merge them.",
+                ]
             )
         cards.append(card.html(remark))
         sources.append(card.source)
@@ -87,7 +91,7 @@ def _heading(scope: str, statuses: Counter[str], failed: int) -> Markup:
         (VERIFIED, statuses[VERIFIED], VERIFIED),
         (ABSENT, statuses[ABSENT], ABSENT),
     ]
-    counts = counts * bool(statuses) + [("failed", failed, "files failed")] * bool(failed)
+    counts = counts * bool(statuses) + [("failed", failed, "failed")] * bool(failed)
     return tag(
         "header.top",
         tag(
