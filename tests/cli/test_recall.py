@@ -246,6 +246,12 @@ def test_forget_leaves_none_of_the_bytes(run, home):
         store.put_answer([others[0], secret], "two", "Same?", None, "m", "Both show aqzxjvkw.")
         others += [fill(store, f"later{number}") for number in range(40)]
         run("recall", "confirm", secret, "merchant", "awkvjxzq")
+        # Most builds of SQLite leave replaced rows in free pages. Debian's does so only when told.
+        with contextlib.closing(sqlite3.connect(home / "store.sqlite3")) as other:
+            other.execute("PRAGMA secure_delete = OFF")
+            other.execute("INSERT INTO memos (key, value) VALUES ('old', ?)", ["aqzxjvkw" * 100_000])
+            other.execute("DELETE FROM memos WHERE key = 'old'")
+            other.commit()
         assert all(trace in bytes_in(home) for trace in traces)
         assert run("recall", "forget", secret).out == "forgot 1 picture; 80 left\n"
         left = bytes_in(home)
