@@ -30,6 +30,7 @@ PHOTO_KINDS = [
     "tilted",
     "paper",
     "oddments",
+    "closeup",
 ]
 
 
@@ -95,6 +96,8 @@ def make_photo(kind, seed, texture=None):
     rng, noise = random.Random(f"{kind} {seed}"), np.random.default_rng(seed)
     width, height = size = rng.choice([(640, 480), (480, 640), (400, 300), (800, 450)])
     largest = min(size) * rng.uniform(0.045, 0.13)
+    if kind == "closeup":
+        largest *= 2.3
     inset = 0.12 if kind == "paper" else 0
     area = (width * (1 - 2 * inset), height * (1 - 2 * inset))
     gap = -0.5 if kind == "touching" else rng.uniform(4, 12)

@@ -31,6 +31,11 @@ class Backdrop:
         """Rows holding how far each pixel is from the background."""
         return distance_from(self.image, self.color) if self.color else alpha_plane(self.image).rows
 
+    @property
+    def steady(self) -> bool:
+        """Whether the background is one colour all round, as in a drawing and unlike a lit surface."""
+        return self.color is None or _share(_border(self.image), self.color, 3) > 0.8 * self.border_share
+
     def mask(self) -> bytes:
         return planes.above(b"".join(self.distance), self.noise)
 

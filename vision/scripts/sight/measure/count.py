@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from heapq import nlargest
 from math import ceil
 
 from sight.measure import planes
 from sight.measure.backdrop import NEARLY, Backdrop, distance_from, on_color, on_transparency
-from sight.measure.blobs import Tally
+from sight.measure.blobs import Tally, box_area
 from sight.measure.shapes import count_shapes, examine, find_shapes, without_specks
 from sight.raster import ops
 from sight.raster.image import Box, Color, Image
@@ -87,28 +88,44 @@ def _reduced(image: Image, side: int) -> Image:
 
 def _of_any_color(image: Image, backdrop: Backdrop | None, least: float | None) -> tuple[Tally, Image]:
     """The tally, and the copy of the picture that its boxes are in."""
-    flat = None
+    flat, trusted = None, False
     if backdrop and (not backdrop.noisy or backdrop.border_share > 0.7):
         flat = _on_backdrop(backdrop, _in_pixels(least, image))
-        photographic = backdrop.noisy or (
-            backdrop.color and flat.doubt and len(flat.boxes) == 1 == (flat.other or 1)
-        )
-        if not (flat.doubt and photographic):
+        drawn = backdrop.color is None or not (flat.doubt or backdrop.noisy) or not _shaded(image, flat)
+        if drawn and backdrop.steady:
             return flat, image
+        trusted = flat.doubt is None and (drawn or backdrop.steady)
 
     from sight.measure.photo import WORKING_SIDE, count_in_photo
 
     small = _reduced(image, WORKING_SIDE)
     if min(small.size) < _SMALLEST_PHOTO:
-        return flat or Tally(
-            [], "the picture has no plain background, and is too small to count as a photo"
+        return Tally(
+            flat.boxes if flat else [], "the background is not plain, and the picture is very small"
         ), image
     tally = count_in_photo(small, _in_pixels(least, small))
-    if flat and not tally.boxes:
+    if flat and trusted and len(flat.boxes) == len(tally.boxes):
         return flat, image
+    if flat and trusted and backdrop and backdrop.steady and tally.doubt:
+        return Tally(flat.boxes, "outlines give another count than colour does", len(tally.boxes)), image
+    if flat and not tally.boxes:
+        return Tally(flat.boxes, flat.doubt or tally.doubt, 0), image
     if flat and tally.other in (None, len(tally.boxes)):
         tally.other = len(flat.boxes)
     return tally, small
+
+
+def _shaded(image: Image, tally: Tally) -> bool:
+    """Whether the largest shapes have the ever-changing levels of a photo, not the flat fills of a drawing."""
+    step, channel = image.channels, min(1, image.channels - 1)
+    varied = total = 0
+    for left, top, right, bottom in nlargest(10, tally.boxes, key=box_area):
+        inset = (right - left) // 4
+        for y in range((3 * top + bottom) // 4, (top + 3 * bottom) // 4, 1 + (bottom - top) // 16):
+            line = image.rows[y][(left + inset) * step + channel : (right - inset) * step : step]
+            varied += sum(1 < abs(a - b) <= NEARLY for a, b in zip(line, line[2:]))
+            total += len(line)
+    return varied > 0.35 * total
 
 
 def _on_backdrop(backdrop: Backdrop, min_area: float | None) -> Tally:
@@ -119,9 +136,7 @@ def _on_backdrop(backdrop: Backdrop, min_area: float | None) -> Tally:
     if backdrop.color and backdrop.border_share < 0.5:
         return Tally(tally.boxes, "much of the border is not background, so the background colour is a guess")
     if backdrop.noisy:
-        smallest = min(
-            ((right - left) * (bottom - top) for left, top, right, bottom in tally.boxes), default=0
-        )
+        smallest = min(map(box_area, tally.boxes), default=0)
         least = max(30, min_area or smallest / 5)
         faint = sum(blob.area > least for blob in find_shapes(backdrop.distance, backdrop.noise // 2))
         if faint > len(tally.boxes) or not tally.boxes:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import compress
-from math import cos, sin
 from operator import mul
 from statistics import median
 
@@ -43,8 +42,8 @@ class Surface:
             for side in (relief.width, relief.height)
         )
         samples = [[channel[ys[y] * relief.width + xs[x]] for x, y in places] for channel in relief.channels]
-        bare = [min(x, y) < 2 or max(x, y) >= _BLOCKS - 2 for x, y in places]
-        for terms in (1, 3, 3, 6, 6, 6):
+        bare = [min(x, y) == 0 or max(x, y) == _BLOCKS - 1 for x, y in places]
+        for terms in (1, 1, 3, 3, 6, 6, 6):
             basis = [_basis(x, y)[:terms] for x, y in places]
             fits = [_fit(basis, values, bare) for values in samples]
             errors = [[abs(a - b) for a, b in zip(fit, values)] for fit, values in zip(fits, samples)]
@@ -65,7 +64,9 @@ class Surface:
             )
         self.contrast = planes.maximum(contrasts)
         self._edges = planes.maximum(relief.slopes)
-        self._edge_rows = cut_rows(self._edges, relief.width)
+        # A mask's outline may miss the crest of an edge by a pixel.
+        near = [planes.moved(self._edges, step) for step in (1, -1, relief.width, -relief.width)]
+        self._edge_rows = cut_rows(planes.maximum([self._edges, *near]), relief.width)
 
     def standing_out(self, level: int) -> int:
         canvas = self.canvas
@@ -73,18 +74,19 @@ class Surface:
 
     def is_bare(self, disc: Disc) -> bool:
         """Whether this is table ringed by objects, as the gap between touching coins is."""
-        x, y, radius = disc
+        core, inner, outer = (
+            sum(value > LEVELS[1] for value in self.relief.around(disc, share, self.contrast))
+            for share in (0.2, 0.45, 1.3)
+        )
+        return core + inner < outer
 
-        def standing(share: float) -> int:
-            points = ((x + share * radius * cos(turn), y + share * radius * sin(turn)) for turn in range(19))
-            width, height = self.relief.width, self.relief.height
-            return sum(
-                self.contrast[int(b) * width + int(a)] > LEVELS[1]
-                for a, b in points
-                if 0 <= a < width and 0 <= b < height
-            )
-
-        return standing(0.3) + standing(0.65) < standing(1.3)
+    def is_featureless(self, disc: Disc) -> bool:
+        """Whether it has neither a colour nor any markings that the table lacks."""
+        contrast, edges = (
+            [value for share in (0.3, 0.6) for value in self.relief.around(disc, share, plane)] or [0]
+            for plane in (self.contrast, self._edges)
+        )
+        return median(contrast) < 2 * GRAIN and median(edges) < 2 * GRAIN
 
     def patches(self) -> Iterator[Patch]:
         """The same object comes many times over, once for each mask that shows it."""
@@ -96,7 +98,16 @@ class Surface:
         for mask in masks:
             for blob in sorted(canvas.blobs(mask), key=lambda blob: -blob.area)[:MAX_PATCHES]:
                 if MIN_AREA <= blob.area < 0.8 * canvas.width * canvas.height:
-                    yield Patch(blob, self._crispness(blob))
+                    yield Patch(blob, 0 if self._is_gap(blob) else self._crispness(blob))
+
+    def _is_gap(self, blob: Blob) -> bool:
+        """Edges also ring the table between objects that touch."""
+        width = self.relief.width
+        inside = b"".join(self.contrast[y * width + start : y * width + end] for y, start, end in blob.runs)
+        left, top, right, bottom = blob.box
+        disc = (left + right) / 2, (top + bottom) / 2, max(right - left, bottom - top) / 2 + 3
+        around = self.relief.around(disc, 1, self.contrast)
+        return bool(around) and median(around) > 2 * planes.quantile(inside[::3], 0.4) + GRAIN
 
     def _crispness(self, blob: Blob) -> float:
         canvas, bits = isolate(blob, _MARGIN)

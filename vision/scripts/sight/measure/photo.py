@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from math import pi, sqrt
+from itertools import combinations
+from math import hypot, pi, sqrt
 from typing import Union
 
 from sight.measure.bitmap import Disc
@@ -16,6 +17,7 @@ WORKING_SIDE = 640
 GOOD = 0.42  # the crispness of an outline that is taken for an object's
 DOUBTFUL = 0.3
 CLEAR = 0.55
+COARSE_GRAIN = 6
 
 Thing = Union[Round, Patch]
 
@@ -25,12 +27,11 @@ def count_in_photo(image: Image, min_area: float | None) -> Tally:
     surface = Surface(relief)
     patches = [patch for patch in surface.patches() if patch.score > DOUBTFUL / 2]
     rounds = find_rounds(relief, [disc for patch in patches for disc in _hint(patch)])
-    rounds = [
-        one for one in rounds if one.score > DOUBTFUL and not surface.is_bare((one.x, one.y, one.radius))
-    ]
+    rounds = [one for one in rounds if one.score > DOUBTFUL and not surface.is_bare(one.disc)]
+    rounds = [one for one in rounds if one.score > CLEAR or not surface.is_featureless(one.disc)]
     frame = (0, 0, *image.size)
     candidates = _choose(rounds, patches, frame)
-    things, spurned = _sift(candidates, min_area)
+    things, spurned = _sift(candidates, min_area, frame)
     doubt = _doubt(things, spurned, surface)
     other = len(things) + len(spurned) if spurned else sum(thing.score > CLEAR for thing in things)
     return Tally([thing.box for thing in things], doubt, other)
@@ -47,24 +48,33 @@ def _choose(rounds: list[Round], patches: list[Patch], frame: Box) -> list[Thing
     """Candidates that do not overlap. Size counts in their favour, so that a coin beats its own markings."""
     good = [one for one in rounds if one.score > GOOD]
     discs: list[Round] = []
-    for one in sorted(rounds, key=lambda one: (one.score <= GOOD, -one.score * one.radius**0.25)):
-        if all(one.overlap(other) < 0.45 for other in discs) and not _is_tray(one, good, frame):
+    for one in sorted(rounds, key=lambda one: -one.score * one.radius ** (0.25 if one.score > GOOD else 0.1)):
+        if all(one.overlap(other) < (0.45 if one.score > CLEAR else 0.2) for other in discs) and not _is_tray(
+            one, good, frame
+        ):
             discs.append(one)
     shapes: list[Patch] = []
     for patch in sorted(patches, key=lambda patch: -patch.score * patch.area**0.2):
-        if patch.score < DOUBTFUL or _sides_touched(patch.box, frame) > 1 or _is_tray(patch, good, frame):
+        sides = _sides_touched(patch.box, frame)
+        corner = sides > 1 and patch.area > 0.02 * box_area(frame)
+        if patch.score < (CLEAR if sides else DOUBTFUL) or corner or _is_tray(patch, good, frame):
             continue
-        if any(_meet(patch, other) for other in shapes):
-            continue
-        held = [one for one in discs if _covers(patch, one)]
-        if sum(one.area for one in held if one.score > GOOD) > 0.4 * patch.area:
-            continue
-        if any(_within(patch, one) for one in discs if one not in held or one.area > patch.area):
-            continue
-        if all(patch.score > 0.8 * one.score for one in held):
+        rivals = [one for one in discs if _covers(patch, one) or _within(patch, one)]
+        if not any(_meet(patch, other) for other in shapes) and _beats(patch, rivals):
             shapes.append(patch)
-            discs = [one for one in discs if one not in held]
+            discs = [one for one in discs if one not in rivals]
     return [*discs, *shapes]
+
+
+def _beats(patch: Patch, rivals: list[Round]) -> bool:
+    """Whether this is one irregular object, rather than round ones that touch or cast shadows."""
+    fair = [one for one in rivals if one.score > 0.55 * patch.score]
+    if any((one.area > 0.55 * patch.area and one.score > GOOD) or one.area > 1.5 * patch.area for one in fair):
+        return False
+    if sum(one.area for one in fair if one.score > 0.95 * patch.score) > 0.3 * patch.area:
+        return False
+    apart = all(a.overlap(b) < 0.15 for a, b in combinations(fair, 2))
+    return not (apart and len(fair) > 1 and sum(one.area for one in fair) > 0.75 * patch.area)
 
 
 def _is_tray(thing: Thing, rounds: list[Round], frame: Box) -> bool:
@@ -90,7 +100,9 @@ def _covers(patch: Patch, one: Round) -> bool:
 
 def _within(patch: Patch, one: Round) -> bool:
     """Whether the patch is a marking on the round thing, or the shadow that hugs it."""
-    return shared_area(patch.box, one.box) > 0.4 * min(box_area(patch.box), box_area(one.box))
+    runs = patch.blob.runs if shared_area(patch.box, one.box) else []
+    near = sum(hypot((start + end) / 2 - one.x, y - one.y) < 1.25 * one.radius for y, start, end in runs)
+    return near > 0.4 * len(patch.blob.runs)
 
 
 def _meet(a: Patch, b: Patch) -> bool:
@@ -105,25 +117,40 @@ def _sides_touched(box: Box, frame: Box) -> int:
     return (box[0] <= 1) + (box[1] <= 1) + (box[2] >= frame[2] - 1) + (box[3] >= frame[3] - 1)
 
 
-def _sift(candidates: list[Thing], min_area: float | None) -> tuple[list[Thing], list[Thing]]:
+def _sift(candidates: list[Thing], min_area: float | None, frame: Box) -> tuple[list[Thing], list[Thing]]:
     """The objects, and the near misses. Specks and stains are far smaller or fainter than the rest."""
     candidates = [thing for thing in candidates if thing.area >= (min_area or 0)]
     if not candidates:
         return [], []
     ranked = sorted(candidates, key=lambda thing: thing.area)
-    weights = [thing.score**4 * sqrt(thing.area) for thing in ranked]
+    weights = [thing.score**4 * min(thing.area, 0.02 * box_area(frame)) for thing in ranked]
     half, typical = sum(weights) / 2, ranked[0]
     for thing, weight in zip(ranked, weights):
         if half > 0:
             half, typical = half - weight, thing
     peers = sorted(thing.score for thing in ranked if 0.4 < thing.area / typical.area < 2.5)
-    usual = peers[len(peers) * 3 // 4]
+    usual = min(peers[len(peers) * 3 // 4], 0.72)
+    firm = [thing for thing in ranked if thing.score > 0.8 * usual and thing.area > 0.2 * typical.area]
+    rounds = sum(isinstance(thing, Round) for thing in firm)
+    mostly_round = (
+        rounds >= max(3, 0.6 * len(firm))
+        or sum(one.score > 0.8 for one in firm if isinstance(one, Round)) >= 5
+    )
     things, spurned = [], []
     for thing in candidates:
         size = thing.area / typical.area
-        alike = isinstance(thing, Round) and isinstance(typical, Round) and 0.35 < size < 2.8
-        needed = max(DOUBTFUL, 0.55 * usual) if alike else max(GOOD, 0.75 * usual)
-        if thing.score >= needed and (min_area or size > 0.12):
+        alike = 0.35 < size < 2.8
+        if isinstance(thing, Round) and isinstance(typical, Round) and alike:
+            needed, least = max(DOUBTFUL, 0.4 * peers[len(peers) // 2]), 0.0
+        elif not mostly_round:
+            needed, least = max(GOOD, 0.65 * usual), 0.06
+        elif isinstance(thing, Round):
+            needed, least = max(GOOD, 0.75 * usual), 0.14
+        elif _sides_touched(thing.box, frame) and not _hint(thing):
+            needed, least = 1, 0.25
+        else:
+            needed, least = GOOD if alike and _hint(thing) else max(0.5, 0.68 * usual), 0.25
+        if thing.score >= needed and (min_area or size > least):
             things.append(thing)
         elif size > 0.12 or (size > 0.03 and thing.score > CLEAR):
             spurned.append(thing)
@@ -141,9 +168,11 @@ def _doubt(things: list[Thing], spurned: list[Thing], surface: Surface) -> str |
         return "in a photo, an irregular outline may be one object, several that touch, or a shadow"
     if min(thing.score for thing in things) < CLEAR:
         return "some outlines are faint against the background"
+    if surface.relief.grain > COARSE_GRAIN:
+        return "the background is textured enough to hide an object"
     if any(_sides_touched(thing.box, (0, 0, canvas.width, canvas.height)) for thing in things):
         return "some objects are cut off by the edge"
-    if any(a.overlap(b) > 0.12 for index, a in enumerate(rounds) for b in rounds[:index]):
+    if any(a.overlap(b) > 0.12 for a, b in combinations(rounds, 2)):
         return "some objects overlap, and may hide others"
     if len(things) < 3 or max(one.area for one in rounds) > 6 * min(one.area for one in rounds):
         return "the objects are too few or too unlike to tell from other things in a photo"

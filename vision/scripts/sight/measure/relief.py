@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from math import cos, sin
+from statistics import median
+
 from sight.measure import planes
+from sight.measure.bitmap import Disc
 from sight.raster.image import Image
 from sight.raster.rows import cut_rows
 
 GRAIN = 8  # the strength of edge that the background's own texture has, by definition
 DIRECTIONS = ((1, 0), (1, 1), (0, 1), (-1, 1))
 
+_CIRCLE = [(cos(turn), sin(turn)) for turn in range(19)]  # 19 radians is three turns, evenly covered
 _LEAST_GRAIN = (2.5, 1.2, 1.2)  # in levels, for each channel: JPEG leaves this much on any surface
 
 
@@ -20,12 +25,14 @@ class Relief:
         self.width = width
         self.height = len(channels[0]) // width
         self.channels = [self._smoothed(channel) for channel in channels]
-        scaled = []
+        scaled, grains = [], []
         for channel, least in zip(self.channels, _LEAST_GRAIN):
             steps = [self._step(channel, dx + dy * width) for dx, dy in DIRECTIONS]
             grain = max(least, sum(planes.quantile(step[::37], 0.5) for step in steps) / 4 * 1.5)
+            grains.append(grain)
             straight, diagonal = (planes.gain(GRAIN / grain / length) for length in (1, 1.3))
             scaled.append([step.translate(diagonal if at % 2 else straight) for at, step in enumerate(steps)])
+        self.grain = grains[0]  # of brightness, in levels
         self.slopes = [planes.maximum(steps) for steps in zip(*scaled)]
 
     @classmethod
@@ -47,6 +54,26 @@ class Relief:
             ],
             self.width // 2,
         )
+
+    def around(self, disc: Disc, share: float, plane: bytes) -> list[int]:
+        """Values of `plane` on a circle at this share of the disc's radius."""
+        x, y, radius = disc
+        points = ((round(x + share * radius * dx), round(y + share * radius * dy)) for dx, dy in _CIRCLE)
+        return [plane[b * self.width + a] for a, b in points if 0 <= a < self.width and 0 <= b < self.height]
+
+    def distinctness(self, disc: Disc) -> float:
+        """From 0 to 1: how far the disc's colour is from that around it, against the variation there."""
+        best = 0.0
+        for channel, least in zip(self.channels, _LEAST_GRAIN):
+            inside = self.around(disc, 0.55, channel) + self.around(disc, 0.8, channel)
+            outside = self.around(disc, 1.2 + 2 / disc[2], channel)
+            if inside and outside:
+                ground = median(outside)
+                step = abs(median(inside) - ground)
+                best = max(
+                    best, step / (step + 3 * median(abs(value - ground) for value in outside) + 3 * least)
+                )
+        return best
 
     def _smoothed(self, plane: bytes) -> bytes:
         width = self.width

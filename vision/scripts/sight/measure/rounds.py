@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from math import cos, hypot, pi, sin
+from heapq import nlargest
+from math import cos, hypot, log2, pi, sin, sqrt
 from operator import mul
 
 from sight.measure import planes
@@ -16,9 +17,10 @@ from sight.raster.lanes import number
 RAYS = 32
 MAX_SEEDS = 400
 _RADII = (7, 8, 9, 10, 11, 12, 13)  # one octave; larger circles are sought in a halved photo
+_TRACED_RADIUS = 20  # a circle is traced in the smallest copy that leaves it this large
 _FULL_VOTE = 7
 _VOTE = planes.table(lambda slope: min(_FULL_VOTE, (slope - GRAIN / 2) * _FULL_VOTE / (2.5 * GRAIN)))
-_QUORUM = int(0.5 * RAYS * _FULL_VOTE)
+_QUORUM = int(0.42 * RAYS * _FULL_VOTE)
 _ANGLES = [2 * pi * ray / RAYS for ray in range(RAYS)]
 _WAYS = [(cos(angle), sin(angle), round(angle / (pi / 4)) % 4) for angle in _ANGLES]
 # An outline's distance from its centre is a sum of these: a size, a shift, and a squeeze into an ellipse.
@@ -31,9 +33,10 @@ class Round:
         self.x: float = sum(xs) / RAYS
         self.y: float = sum(ys) / RAYS
         self.radius = sum(hypot(x - self.x, y - self.y) for x, y in outline) / RAYS
+        self.disc = self.x, self.y, self.radius
         self.box: Box = (round(min(xs)), round(min(ys)), round(max(xs)) + 1, round(max(ys)) + 1)
         self.area = pi * self.radius**2
-        self.score = score  # the mean crispness of the outline
+        self.score = score  # the mean crispness of the outline, raised for a colour of its own
 
     def overlap(self, other: Round) -> float:
         """0 where the two just touch, 1 where the smaller lies just inside the larger."""
@@ -43,20 +46,26 @@ class Round:
 
 def find_rounds(relief: Relief, hints: Iterable[Disc]) -> list[Round]:
     """Every outline that could be traced, good or bad, overlapping or not."""
-    traced = (_trace(relief, seed) for seed in _distinct([*hints, *_seeds(relief)]))
-    return [found for found in traced if found]
-
-
-def _seeds(relief: Relief) -> list[Disc]:
-    seeds: list[Disc] = []
-    scale = 1
-    while min(relief.width, relief.height) > 2 * _RADII[0]:
-        voted = (disc for _, disc in sorted(_vote(relief), reverse=True))
-        seeds += [
-            (x * scale, y * scale, radius * scale) for x, y, radius in _distinct(voted, MAX_SEEDS // scale)
-        ]
-        relief, scale = relief.halved(), scale * 2
-    return seeds
+    pyramid = [relief]
+    while min(pyramid[-1].width, pyramid[-1].height) > 4 * _RADII[0]:
+        pyramid.append(pyramid[-1].halved())
+    seeds = list(hints)
+    for level, layer in enumerate(pyramid):
+        voted = _distinct(
+            (disc for _, disc in nlargest(10 * MAX_SEEDS, _vote(layer))), 10 + (MAX_SEEDS >> level)
+        )
+        seeds += [(x * 2**level, y * 2**level, radius * 2**level) for x, y, radius in voted]
+    rounds = []
+    for x, y, radius in _distinct(seeds, 5 * MAX_SEEDS):
+        level = min(max(0, int(log2(radius / _TRACED_RADIUS))), len(pyramid) - 1)
+        scale = 1 << level
+        outline, score = _trace(pyramid[level], (x / scale, y / scale, radius / scale))
+        if score > 0.12:
+            found = Round([(a * scale, b * scale) for a, b in outline], score)
+            if found.radius > 4:
+                found.score *= 0.95 + 0.6 * relief.distinctness(found.disc)
+                rounds.append(found)
+    return rounds
 
 
 def _vote(relief: Relief) -> Iterator[tuple[int, Disc]]:
@@ -77,7 +86,7 @@ def _vote(relief: Relief) -> Iterator[tuple[int, Disc]]:
             yield best, (x, y, radius)
 
 
-def _distinct(discs: Iterable[Disc], limit: int = 5 * MAX_SEEDS) -> list[Disc]:
+def _distinct(discs: Iterable[Disc], limit: int) -> list[Disc]:
     kept: list[Disc] = []
     for x, y, radius in discs:
         near = 0.25 * radius
@@ -90,13 +99,11 @@ def _distinct(discs: Iterable[Disc], limit: int = 5 * MAX_SEEDS) -> list[Disc]:
     return kept
 
 
-def _trace(relief: Relief, seed: Disc) -> Round | None:
+def _trace(relief: Relief, seed: Disc) -> tuple[list[tuple[float, float]], float]:
     """Fits an ellipse to the strongest edge along each ray, looking ever closer to the last fit."""
     x, y, radius = seed
-    step = max(1.0, radius / 30)
-    reach = int(0.3 * radius / step) + 8
-    start = max(0.0, radius - reach * step)
-    distances = [start + index * step for index in range(2 * reach + 1)]
+    start = max(0.0, 0.7 * radius - 3)
+    distances = [start + index for index in range(int(1.3 * radius + 8 - start))]
     width, height = relief.width, relief.height
     profiles = []
     for dx, dy, way in _WAYS:
@@ -104,27 +111,26 @@ def _trace(relief: Relief, seed: Disc) -> Round | None:
         slope = relief.slopes[way]
         points = ((int(x + dx * at + 0.5), int(y + dy * at + 0.5)) for at in distances if inside)
         profiles.append([slope[b * width + a] for a, b in points if 0 <= a < width and 0 <= b < height])
-    if sum(map(bool, profiles)) < 0.6 * RAYS:
-        return None
-    fit = [(radius - start) / step] * RAYS
-    for window in (0.2, 0.1, 0.05):
-        found = [
-            _peak(profile, at, max(1.2, window * radius / step))[1] for profile, at in zip(profiles, fit)
-        ]
+    seen = sum(map(bool, profiles))
+    if seen < 0.6 * RAYS:
+        return [], 0
+    fit = [radius - start] * RAYS
+    # The relief on a coin may be stronger than its rim, but it has more edges beyond it.
+    rims = [[edge - min(near, far) for edge, near, far in zip(line, line[3:], line[5:])] for line in profiles]
+    for window, lines in ((0.2, rims), (0.1, rims), (0.05, profiles)):
+        found = [_peak(line, at, max(1.2, window * radius))[1] for line, at in zip(lines, fit)]
         terms = [sum(map(mul, found, wave)) / RAYS * (2 if k else 1) for k, wave in enumerate(_HARMONICS)]
         fit = [sum(map(mul, terms, waves)) for waves in zip(*_HARMONICS)]
-    total = 0.0
+    total, tolerance = 0.0, 0.5 + 0.04 * radius
     for profile, at in zip(profiles, fit):
         beyond = sorted(profile[max(0, int(at) + 3) : max(0, int(at) + 9)])
         if beyond:
-            # The flank of a strong edge nearby is no edge of this outline.
-            edge, crest = _peak(profile, at, 1)[0], _peak(profile, at, 3)[0]
-            total += crispness(edge, beyond[len(beyond) // 2]) * edge / (crest or 1)
-    outline = [
-        (x + dx * (start + at * step), y + dy * (start + at * step)) for (dx, dy, _), at in zip(_WAYS, fit)
-    ]
-    traced = Round(outline, total / (sum(map(bool, profiles)) * 0.7 + RAYS * 0.3))
-    return traced if traced.radius > 3 else None
+            edge, place = _peak(profile, at, 2)
+            total += sqrt(crispness(edge, beyond[len(beyond) // 3]) / (1 + ((place - at) / tolerance) ** 2))
+    squeeze = hypot(*terms[3:]) / radius
+    outline = [(x + dx * (start + at), y + dy * (start + at)) for (dx, dy, _), at in zip(_WAYS, fit)]
+    # A mean of roots: an outline that is faint all round beats one that is strong on one side.
+    return outline, (total / (0.85 * seen + 0.15 * RAYS)) ** 2 * (1 - squeeze)
 
 
 def _peak(profile: list[int], at: float, window: float) -> tuple[int, float]:
@@ -132,4 +138,6 @@ def _peak(profile: list[int], at: float, window: float) -> tuple[int, float]:
     first = max(0, round(at - window))
     near = profile[first : max(0, round(at + window) + 1)]
     best = max(near, default=0)
-    return best, first + near.index(best) if best > 1.5 * GRAIN else at
+    if best <= 1.5 * GRAIN:
+        return best, at
+    return best, first + near.index(best) + (near.count(best) - 1) / 2  # a strong edge has a flat top
