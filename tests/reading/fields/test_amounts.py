@@ -65,9 +65,9 @@ def test_a_page_settles_its_decimal_mark():
     assert decimal_mark(["1.234", "Tax 12,50"]) == ","
     assert decimal_mark(["1,234,567"]) == "."
     assert decimal_mark(["12,50", "3.40"]) is None
-    assert groups_thousands(["19.000", "38.000", "57.000"]) == ","
-    assert groups_thousands(["19.000", "38.000", "57.000", "4.50"]) is None
-    assert groups_thousands(["19.000", "19.000", "19.000"]) is None
+    assert groups_thousands(["19.000", "38.000", "57.000"])
+    assert not groups_thousands(["19.000", "38.000", "57.000", "4.50"])
+    assert not groups_thousands(["19.000", "19.000", "19.000"])
 
 
 def test_any_amount_survives_each_way_of_writing_it():

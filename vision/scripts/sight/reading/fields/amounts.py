@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from sight.reading.fields.currencies import decimals_of, find_currency, find_signs
 from sight.reading.fields.locales import Locale, Parsed, parse_locale
 
+GROUPS_ONLY = ""  # as a decimal mark: prices have no cents, so both marks group thousands
 _MAX_LENGTH = 120
 # A space or an apostrophe belongs to a number only between groups of three.
 _NUMBER = re.compile(
@@ -69,26 +70,26 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
         separators = re.sub(r"\d", "", number)
         if not separators or separators[-1] not in ".," or _read_digits(number, None, "").value is None:
             continue
-        if len(set(separators)) > 1 or re.search(r"[.,]\d\d$", number):
+        if len(set(separators)) > 1 or re.search(r"[.,]\d\d$|^0[.,]", number):
             marks.add(separators[-1])
         elif len(separators) > 1:
             marks.add("," if separators[0] == "." else ".")
     return marks.pop() if len(marks) == 1 else None
 
 
-def groups_thousands(texts: Iterable[str]) -> str | None:
-    """The decimal mark of a page in a currency without cents: 19.000, 38.000, 57.000.
+def groups_thousands(texts: Iterable[str]) -> bool:
+    """Whether a page's prices have no cents: 19.000, 38.000, 57.000.
 
-    Three different amounts with three digits after one and the same mark, and none with two, are read as
-    thousands. The few currencies with three decimals look the same, so the caller rules those out.
+    The few currencies with three decimals look the same, so the caller rules those out.
     """
-    numbers = {match[0] for text in texts for match in _NUMBER.finditer(plain_digits(text))}
-    if any(re.search(r"[.,]\d\d$", number) for number in numbers):
-        return None
-    marks = [number[-4] for number in numbers if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", number)]
-    if len(marks) < 3:
-        return None
-    return "," if marks.count(".") > marks.count(",") else "."
+    numbers = {match[0].replace(",", ".") for text in texts for match in _NUMBER.finditer(plain_digits(text))}
+    if any(re.fullmatch(r"0\.\d{3}", number) for number in numbers):
+        return False
+    grouped = {number for number in numbers if re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", number)}
+    # 57.00 beside 57.000 is a dropped digit, not a price with cents.
+    shortened = {number[:-1] for number in grouped}
+    with_cents = [number for number in numbers - shortened if re.search(r"\.\d\d$", number)]
+    return len(grouped) >= 3 * (1 + len(with_cents))
 
 
 def _read_digits(number: str, mark: str | None, around: str) -> Parsed:

@@ -33,7 +33,8 @@ _GAP = r"(?:[-/., ]{0,3}| de | del | of | day of )"
 _FORMS = [
     re.compile(form, re.IGNORECASE)
     for form in (
-        rf"(?P<era>{'|'.join(_ERAS)})? ?(?<!\d)(?P<year>\d{{1,4}}|元) ?[年년] ?(?P<month>\d\d?) ?[月월] ?{_DAY}",
+        rf"(?P<era>{'|'.join(_ERAS)})? ?(?<!\d)(?P<year>\d{{1,4}}|元) ?[年년] ?"
+        rf"(?P<month>\d\d?) ?[月월] ?{_DAY}",
         rf"(?<!\d){_DAY}{_GAP}(?P<month>{_WORD}){_GAP}{_YEAR}",
         rf"(?P<month>{_WORD})[-/. ]{{0,2}}{_DAY}[-/., ]{{1,3}}{_YEAR}",
         rf"(?<!\d)(?P<year>\d{{4}})[-/. ](?P<month>{_WORD})[-/. ]{_DAY}(?!\d)",

@@ -1,0 +1,113 @@
+"""A batch on the console: a line per image, progress, and a closing count."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from sight.cli.console import emit_json, note
+from sight.errors import EXIT_DONE, EXIT_NO, EXIT_PARTIAL, EndpointError, VisionError
+from sight.reading.batch import ends_all, expand, in_order
+from sight.reading.batch_pool import Pool
+from sight.reading.session import Session
+from sight.views.source import Source
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Outcome = tuple[dict[str, Any], int]
+
+_PROGRESS_SECONDS = 5
+_HOPELESS_FAILURES = 10
+
+
+def run_batch(
+    session: Session,
+    arguments: list[str],
+    work: Callable[[Source], Outcome],
+    *,
+    jobs: int | None,
+    only: str | None = None,
+    masks: Sequence[str] = (),
+) -> int:
+    """Print the line that `work` gives for each image, and return the batch's exit code."""
+    session.endpoints()  # a missing setting is one error, not one for each image
+    names = expand(arguments, note)
+
+    def read(name: str) -> Outcome:
+        source = session.open(name, masks)
+        named = {"image": source.id, "source": source.name}
+        try:
+            if only:
+                from sight.reading.triage import is_ruled_out
+
+                if is_ruled_out(session, source, only):
+                    return {**named, "skipped": f"the thumbnail's answer was no: {only}"}, EXIT_DONE
+            return work(source)
+        except VisionError as error:
+            if ends_all(error):
+                raise
+            return {**named, "error": error.one_line}, error.exit_code
+
+    codes: Counter[int] = Counter()
+    kinds: Counter[str] = Counter()
+    with running(session, len(names), kinds) as advance:
+        for name, result in in_order(names, read, jobs):
+            if isinstance(result, VisionError):
+                result = {"image": None, "source": name[:300], "error": result.one_line}, result.exit_code
+            line, code = result
+            emit_json(line)
+            codes[code] += 1
+            advance("failed" if "error" in line else "skipped" if "skipped" in line else "read")
+            if codes[EndpointError.exit_code] == sum(codes.values()) == _HOPELESS_FAILURES < len(names):
+                raise EndpointError(
+                    f"stopped, as the first {_HOPELESS_FAILURES} images all failed", line["error"]
+                )
+    if kinds["skipped"] == len(names):
+        return EXIT_NO
+    # Where every image ended the same way, that way says more than "partial".
+    return max(codes) if len(codes) == 1 or max(codes) <= EXIT_NO else EXIT_PARTIAL
+
+
+@contextlib.contextmanager
+def running(session: Session, total: int, kinds: Counter[str]) -> Iterator[Callable[[str], None]]:
+    """Lends the session a pool and gives a function that counts a finished image, however the batch ends."""
+    pool = Pool()
+    if total > 1:
+        session.offload = pool.run
+        session.parallel_calls = 1  # so that --jobs bounds the requests in flight
+        note(f"0 of {total} images done")
+    started = last_note = time.monotonic()
+
+    def advance(kind: str) -> None:
+        nonlocal last_note
+        kinds[kind] += 1
+        done, now = sum(kinds.values()), time.monotonic()
+        # Ever rarer, so that an hour's batch does not flood the agent that reads this.
+        if done < total and now - last_note >= max(_PROGRESS_SECONDS, (now - started) / 10):
+            last_note = now
+            note(f"{done} of {total} images done")
+
+    try:
+        yield advance
+    except KeyboardInterrupt:
+        note("Finished calls are kept: the same command goes on from here.")
+        raise
+    finally:
+        client = session.client
+        client.stop()
+        pool.close()
+        counts = {**kinds, "not reached": total - sum(kinds.values())}
+        parts = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
+        note(
+            f"{_count(total, 'image')} ({parts}), {_count(client.calls, 'call')}, "
+            f"{client.prompt_tokens + client.completion_tokens} tokens "
+            f"({client.prompt_tokens} in, {client.completion_tokens} out), {time.monotonic() - started:.1f} s"
+        )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,101 @@
+"""Everything that the reads of one image have said, kept apart from any judgement of it."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+import math
+from dataclasses import dataclass, field
+
+from sight.model.reply import Reply
+from sight.raster.image import Box
+from sight.views.view import View
+
+FORM, LINE, ANSWER = "form", "line", "answer"
+
+
+class Read:
+    """One reply about one view."""
+
+    def __init__(self, view: View, prompt: str, reply: Reply) -> None:
+        self.view = view
+        self.prompt = prompt
+        self.reply = reply
+        self.place = view.page, view.label
+        self._tokens = reply.logprobs or []
+        self._joined = "".join(token for token, _ in self._tokens)
+        self._ends = list(itertools.accumulate(len(token) for token, _ in self._tokens))
+
+    def chance(self, text: str, after: str = "") -> float | None:
+        """The probability of the least likely digit of `text`, where the endpoint gives probabilities."""
+        start = self._joined.find(text, max(self._joined.find(after), 0))
+        if start < 0 or not text:
+            return None
+        first, last = bisect.bisect(self._ends, start), bisect.bisect_left(self._ends, start + len(text))
+        digits = [chance for token, chance in self._tokens[first : last + 1] if any(map(str.isdigit, token))]
+        return math.exp(min(*digits, 0)) if digits else None
+
+
+@dataclass(eq=False)
+class Sighting:
+    """One read's word on one field. A `text` of None says that the field is not in the view."""
+
+    read: Read
+    how: str
+    text: str | None
+    label: str = ""
+    chance: float | None = None
+    box: Box | None = None
+    confidence: float | None = None
+
+
+@dataclass(eq=False)
+class Printed:
+    """A figure or a date in a transcript, with the words before it."""
+
+    kind: str  # "figure" or "date"
+    text: str
+    label: str
+    line: int
+
+
+@dataclass(eq=False)
+class Transcript:
+    read: Read
+    lines: list[str]
+    printed: list[Printed]
+
+
+@dataclass(eq=False)
+class Table:
+    read: Read
+    rows: list[dict[str, Sighting]]
+
+
+@dataclass
+class Evidence:
+    reads: list[Read] = field(default_factory=list)
+    sightings: dict[str, list[Sighting]] = field(default_factory=dict)
+    transcripts: list[Transcript] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    summary: str | None = None
+    failures: list[str] = field(default_factory=list)  # calls that were needed and gave nothing
+    unread: list[str] = field(default_factory=list)  # parts that no read covers, which may hold a rival value
+    blind_spots: list[str] = field(default_factory=list)  # why a field that was not found may still be there
+    remarks: list[str] = field(default_factory=list)
+    plain: bool = False  # some page was read by plain questions
+
+    def add(self, name: str, sighting: Sighting) -> None:
+        self.sightings.setdefault(name, []).append(sighting)
+
+    def sound_transcripts(self) -> list[Transcript]:
+        """Without those that were also the reply to another prompt, or about another part of the page."""
+        return [one for one in self.transcripts if not self.is_stock_reply(one.read)]
+
+    def is_stock_reply(self, read: Read) -> bool:
+        twins = (other for other in self.reads if other.reply.text == read.reply.text)
+        return any(other.prompt != read.prompt or _are_apart(other.view, read.view) for other in twins)
+
+
+def _are_apart(first: View, second: View) -> bool:
+    return first.page == second.page and (first.box[3] <= second.box[1] or second.box[3] <= first.box[1])

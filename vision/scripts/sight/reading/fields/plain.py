@@ -1,0 +1,116 @@
+"""For a model that cannot fill in a form: transcripts of strips, and one plain question at a time."""
+
+from __future__ import annotations
+
+from sight.reading.fields.candidates import Candidate
+from sight.reading.fields.evidence import Evidence, Transcript
+from sight.reading.fields.inquiry import MOST_FAILURES, Inquiry
+from sight.reading.fields.schema import FIGURES, Field
+from sight.reading.fields.verdicts import Verdict
+from sight.views.strips import strip_views
+from sight.views.view import View
+
+# Ten lines fit in this with room to spare, and a model that loops is stopped soon.
+_STRIP_TOKENS = 320
+_MORE_QUESTIONS = 3
+
+
+def read_plainly(inquiry: Inquiry, area: View) -> None:
+    evidence, session = inquiry.evidence, inquiry.session
+    evidence.plain = True
+    if inquiry.schema.item_fields:
+        evidence.remarks.append("line items were not read, as the model could not fill in a form")
+    strips = session.compute(strip_views, inquiry.source, session.settings.max_side, area.page)
+    asked = [field for field in inquiry.schema.fields.values() if not field.optional]
+    transcripts: dict[View, Transcript] = {}
+    for strip in strips:
+        if len(inquiry.errors) >= MOST_FAILURES or not (
+            transcript := inquiry.transcribe(strip, _STRIP_TOKENS)
+        ):
+            evidence.unread.append(f"{strip.label} on page {strip.page} was not read")
+            continue
+        transcripts[strip] = transcript
+        if _answers_anything_alike(evidence, transcript):
+            evidence.blind_spots.append("the model gave one reply to different questions")
+            break
+        # Straight after the transcript, while the server still holds its work on this picture.
+        for field in asked:
+            if field.label_needed and _names(transcript, field):
+                inquiry.question(field, strip)
+    whole = [strip in transcripts and transcripts[strip].read.reply.complete for strip in strips]
+    if not all(
+        this or (above and below) for above, this, below in zip([False, *whole], whole, [*whole[1:], False])
+    ):
+        evidence.blind_spots.append("the model did not transcribe all of the page")
+    for field in asked:
+        if len(inquiry.errors) < MOST_FAILURES:
+            _pursue(inquiry, field, area, transcripts)
+
+
+def _pursue(inquiry: Inquiry, field: Field, area: View, transcripts: dict[View, Transcript]) -> None:
+    """More questions while they may help, then one closer look."""
+
+    def open_verdict() -> Verdict | None:
+        verdict = inquiry.judge().fields[field.name]
+        return verdict if verdict.worth_a_look or verdict.best is None else None
+
+    most = _MORE_QUESTIONS if field.type in FIGURES else 2
+    for _ in range(most):
+        verdict = open_verdict()
+        if verdict is None:
+            return
+        done = {one.read.view for one in inquiry.evidence.sightings.get(field.name, ())}
+        views = [view for view in _likeliest_views(verdict, area, transcripts) if view not in done]
+        if views:
+            inquiry.question(field, views[0])
+    verdict = open_verdict()
+    if verdict and verdict.best and field.type in FIGURES and (box := _band(verdict.best, area)):
+        view = inquiry.cut(area.page, box, f"closer look at {field.name}")
+        inquiry.transcribe(view, _STRIP_TOKENS)
+        inquiry.question(field, view)
+
+
+def _likeliest_views(verdict: Verdict, area: View, transcripts: dict[View, Transcript]) -> list[View]:
+    strips = list(transcripts)
+    seen = [one.read.view for one in verdict.best.sightings] if verdict.best else []
+    near = [strip for strip in strips if any(_shared_rows(strip, view) for view in seen if view is not area)]
+    if verdict.field.type not in FIGURES:
+        named = [strip for strip in strips if _names(transcripts[strip], verdict.field)]
+        return [*near, *named, area, *strips]
+    # Sums stand low on a page, among other figures.
+    rich = [
+        strip for strip in reversed(strips) if any(one.kind == "figure" for one in transcripts[strip].printed)
+    ]
+    return [*reversed(near), area, *rich]
+
+
+def _band(candidate: Candidate, area: View) -> tuple[int, int, int, int] | None:
+    """Around the rows that two strips with the value share, or the middle of the only one."""
+    views = [
+        one.read.view
+        for one in candidate.sightings
+        if one.read.view is not area and one.read.view.page == area.page
+    ]
+    if not views:
+        return None
+    first = views[0]
+    top, bottom = next(
+        filter(None, (_shared_rows(first, view) for view in views if view is not first)), first.box[1::2]
+    )
+    margin = (first.box[3] - first.box[1]) // 8
+    return area.box[0], max(top - margin, area.box[1]), area.box[2], min(bottom + margin, area.box[3])
+
+
+def _shared_rows(first: View, second: View) -> tuple[int, int] | None:
+    top, bottom = max(first.box[1], second.box[1]), min(first.box[3], second.box[3])
+    return (top, bottom) if first.page == second.page and top < bottom else None
+
+
+def _answers_anything_alike(evidence: Evidence, transcript: Transcript) -> bool:
+    read = transcript.read
+    forms = (other for other in evidence.reads if other.view.label == "whole")
+    return any(other.reply.text == read.reply.text for other in forms)
+
+
+def _names(transcript: Transcript, field: Field) -> bool:
+    return any(field.labels.spans(line) for line in transcript.lines)

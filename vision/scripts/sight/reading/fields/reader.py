@@ -1,0 +1,177 @@
+"""Reads one image into a record: two independent forms, then a closer look at what they left open."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any, NamedTuple
+
+from sight.errors import ImageError
+from sight.raster.image import Box
+from sight.reading.fields.evidence import Transcript
+from sight.reading.fields.forms import Form
+from sight.reading.fields.inquiry import MOST_FAILURES, Inquiry
+from sight.reading.fields.judging import Judgement
+from sight.reading.fields.locales import Locale
+from sight.reading.fields.plain import read_plainly
+from sight.reading.fields.schema import Schema
+from sight.reading.fields.values import squeezed
+from sight.reading.session import Session
+from sight.views.source import Source
+from sight.views.strips import page_views
+from sight.views.view import View
+
+MAX_PAGES = 200
+_FAIR_TRIES = 3
+_RETRY_EVERY = 10
+_BAND_MARGIN = 0.2  # of the view's height: a line's number gives its place only roughly
+
+
+class Reading(NamedTuple):
+    record: dict[str, Any]
+    checks: list[dict[str, Any]]
+    partial: bool  # a call failed or the budget ran out, so running it again may give more
+
+
+class _Page(NamedTuple):
+    whole_box: Box
+    area_box: Box
+
+
+class Reader:
+    """One run's reader, shared by its threads."""
+
+    def __init__(self, session: Session, schema: Schema, locale: Locale) -> None:
+        self._session = session
+        self._schema = schema
+        self._locale = locale
+        self._ever_filled_in = False
+        self._failed_forms = 0
+        self._turns = itertools.count(1)
+
+    def read(self, source: Source) -> Reading:
+        """Raises the first error if no call about the image was answered."""
+        if source.pages > MAX_PAGES:
+            cause = f"{source.name}: {source.pages} pages are past the limit of {MAX_PAGES}"
+            raise ImageError(cause, "Split the file.")
+        session = self._session
+        inquiry = Inquiry(session, source, self._schema, self._locale)
+        evidence = inquiry.evidence
+        pages: dict[int, _Page] = {}
+        for number in range(1, source.pages + 1):
+            if len(inquiry.errors) >= MOST_FAILURES:
+                evidence.unread.append(f"pages {number} to {source.pages} were not read")
+                break
+            whole, area, inquiry.notes = session.compute(
+                page_views, source, session.settings.max_side, number
+            )
+            if self._read_page(inquiry, whole, area):
+                pages[number] = _Page(whole.box, area.box)
+            if not evidence.reads:
+                raise inquiry.errors[0]
+            for read in evidence.reads:
+                read.view.data = b""  # a long document must not hold every page's pictures
+        judgement = inquiry.judge()
+        for label in ("closer look", "last look"):
+            looked = [_look_closer(inquiry, judgement, number, page, label) for number, page in pages.items()]
+            if not any(looked):
+                break
+            judgement = inquiry.judge()
+        return Reading(_record(inquiry, judgement), judgement.checks, bool(evidence.failures))
+
+    def _read_page(self, inquiry: Inquiry, whole: View, area: View) -> bool:
+        """Whether the model filled in forms for this page."""
+        schema, evidence = inquiry.schema, inquiry.evidence
+        names = list(schema.fields)
+        usable: bool | None = False
+        if self._is_form_worth_a_try():
+            usable = inquiry.fill_in(Form(schema, names, decoy=True), whole, "first read")
+            self._ever_filled_in |= usable is True
+            self._failed_forms += usable is False
+        if usable is None:
+            evidence.unread.append(f"page {whole.page} was not read")
+        elif usable:
+            found = any(
+                one.text and one.read.view is whole for name in names for one in evidence.sightings[name]
+            )
+            if not (found or schema.item_fields or whole.page == 1):
+                return False  # most pages of a contract hold none of its fields
+            second = Form(schema, names, lines=True, items=bool(schema.item_fields), overview=True)
+            usable = inquiry.fill_in(second, area, "second read")
+            if usable and not any(one.read.view is area for one in evidence.transcripts):
+                inquiry.transcribe(area)
+        if usable is False:
+            read_plainly(inquiry, area)
+        return bool(usable)
+
+    def _is_form_worth_a_try(self) -> bool:
+        """A model that has failed every form of this run is spared most of the rest."""
+        return (
+            self._ever_filled_in or self._failed_forms < _FAIR_TRIES or next(self._turns) % _RETRY_EVERY == 0
+        )
+
+
+def _look_closer(inquiry: Inquiry, judgement: Judgement, number: int, page: _Page, label: str) -> bool:
+    """Fields get one closer look. Line items have been read only once by now, so they may get two."""
+    open_fields = [
+        verdict
+        for verdict in judgement.fields.values()
+        if verdict.worth_a_look
+        and label == "closer look"
+        and number in ({page for one in verdict.candidates for page, _ in one.places} or {1})
+    ]
+    items = judgement.items_worth_a_look(number)
+    if not (open_fields or items):
+        return False
+    cells = [cell for row in judgement.rows_by_page[number] for cell in row.values()] if items else []
+    verdicts = [*open_fields, *cells]
+    lines = any(not one.grounded for verdict in verdicts for one in verdict.candidates)
+    transcript = next((one for one in judgement.page.transcripts if one.read.view.page == number), None)
+    box = page.area_box if items else None
+    if open_fields and transcript:
+        texts = [[one.sightings[0].text or "" for one in verdict.candidates] for verdict in open_fields]
+        band = _band(transcript, texts)
+        box = (box or band) if band else None
+    view = inquiry.cut(number, box or page.whole_box, label)
+    form = Form(inquiry.schema, [verdict.field.name for verdict in open_fields], lines=lines, items=items)
+    return bool(inquiry.fill_in(form, view, label))
+
+
+def _band(transcript: Transcript, texts: list[list[str]]) -> Box | None:
+    """The rows around the lines that hold a candidate of each field; None if a field has no such line."""
+    lines = [squeezed(line) for line in transcript.lines]
+    places = [
+        [n for n, line in enumerate(lines) if any(squeezed(text) in line for text in one)] for one in texts
+    ]
+    if not all(places):
+        return None
+    left, top, right, bottom = transcript.read.view.box
+    first, last = min(map(min, places)) / len(lines), (max(map(max, places)) + 1) / len(lines)
+    height = bottom - top
+    return (
+        left,
+        top + int(height * max(first - _BAND_MARGIN, 0)),
+        right,
+        bottom - int(height * max(1 - last - _BAND_MARGIN, 0)),
+    )
+
+
+def _record(inquiry: Inquiry, judgement: Judgement) -> dict[str, Any]:
+    evidence = inquiry.evidence
+    fields = {name: verdict.describe() for name, verdict in judgement.fields.items()}
+    doubts = [name for name, verdict in judgement.fields.items() if verdict.reasons]
+    if any(cell.reasons for row in judgement.rows for cell in row.values()):
+        doubts.append("line items")
+    return {
+        "image": inquiry.source.id,
+        "source": inquiry.source.name,
+        "schema": inquiry.schema.name,
+        "model": ", ".join(dict.fromkeys(read.reply.model for read in evidence.reads)),
+        "fields": fields,
+        "items": [{name: cell.describe() for name, cell in row.items()} for row in judgement.rows],
+        "summary": evidence.summary,
+        "uncertainty": [
+            *([f"under review: {', '.join(doubts)}"] if doubts else []),
+            *dict.fromkeys(evidence.failures + evidence.unread + evidence.remarks),
+        ],
+        "calls": len(evidence.reads),
+    }

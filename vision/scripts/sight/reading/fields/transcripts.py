@@ -1,0 +1,71 @@
+"""A transcript, taken apart by code into values and the labels beside them."""
+
+from __future__ import annotations
+
+import re
+
+from sight.reading.fields.amounts import find_numbers, plain_digits
+from sight.reading.fields.currencies import find_signs
+from sight.reading.fields.dates import find_dates
+from sight.reading.fields.evidence import Printed, Read, Transcript
+from sight.reading.fields.labels import words_of
+
+_MAX_LINES = 2000
+_MAX_LINE_LENGTH = 2000
+_LABEL_WORDS = 7
+_COLUMN_GAP = " | "
+_TIME_OR_RATE = re.compile(r"\b\d\d?:\d\d(?::\d\d)?|\d+(?:[.,]\d+)? ?%")
+# The sign before a number belongs to it; a dash that bullets a list does not.
+_LEAD = re.compile(r"(?:(?<![^\s:])[-−△▲(])?(?:[^\s\d|:(-]{1,3}\.? ?)?[-−]?$")
+
+
+def transcribe(read: Read, lines: list[str]) -> Transcript:
+    lines = [_tidy(line) for text in lines for line in text.splitlines()][:_MAX_LINES]
+    lines = [line for line in lines if words_of(line)]
+    printed: list[Printed] = []
+    for number, line in enumerate(lines):
+        found = _values(line, number)
+        if len(found) == 1 and not found[0].label and number and not _values(lines[number - 1], 0):
+            found[0].label = _label(lines[number - 1])  # a label above its value
+        printed += found
+    return Transcript(read, lines, printed)
+
+
+def _tidy(line: str) -> str:
+    """Without Markdown, and with one kind of gap between columns."""
+    line = re.sub(r"\*\*|[`\"]|^\s*(?:[-*•]|#+) ", "", plain_digits(line[:_MAX_LINE_LENGTH]))
+    return " ".join(re.sub(r"\t|\s\s+|\|", _COLUMN_GAP, line.strip()).split()).strip("| ")
+
+
+def _values(line: str, number: int) -> list[Printed]:
+    spans = [(*date.span(), "date") for date in find_dates(line)]
+    if spans:
+        line = find_dates(line)[0].string  # with Chinese numerals as digits
+    rest = _TIME_OR_RATE.sub(lambda match: "_" * len(match[0]), line)
+    for start, end, _ in spans:
+        rest = rest[:start] + "_" * (end - start) + rest[end:]
+    for figure in find_numbers(rest):
+        start, end = figure.span()
+        lead = _LEAD.search(rest, max(start - 7, 0), start)
+        assert lead
+        if find_signs(lead[0]) or not words_of(lead[0]):
+            start = lead.start() + (lead[0].startswith("(") and not rest.startswith(")", end))
+        end += (
+            rest.startswith(")" if rest[start] == "(" else "-", end) and not rest[end + 1 : end + 2].isalnum()
+        )
+        spans.append((start, end, "figure"))
+    spans.sort()
+    ends = [0, *(end for _, end, _ in spans)]
+    return [
+        Printed(kind, line[start:end].strip(), _label(line[previous:start]), number)
+        for previous, (start, end, kind) in zip(ends, spans)
+    ]
+
+
+def _label(before: str) -> str:
+    """The last column of words in `before`; a currency sign alone is not one."""
+    for column in reversed(before.split("|")):
+        words = words_of(column)
+        if re.search(r"[^\W\d]", words) and find_signs(words) != [words]:
+            return " ".join(column.split()[-_LABEL_WORDS:]).strip(" :.,-=")
+    return ""

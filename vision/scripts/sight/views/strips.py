@@ -1,0 +1,147 @@
+"""Different views of one page, for reads that must not share their mistakes."""
+
+from __future__ import annotations
+
+from collections import Counter
+from operator import sub
+
+from sight.raster import ops
+from sight.raster.image import Box, Image
+from sight.raster.resize import resize
+from sight.views.picture import ENLARGED_SIDE, Picture
+from sight.views.sizes import MOST_ENLARGED, fitting_scale, scaled
+from sight.views.source import Source
+from sight.views.view import View
+
+STRIP_SHAPE = 0.55  # height over width: about ten lines of a till receipt
+MAX_STRIPS = 12  # a longer page gets taller strips
+_SURVEY_SIDE = 900
+_FAINTEST_EDGE = 10  # grey levels; anything less is noise
+_STRAY_SHARE = 0.03  # of all ink: specks, a paper's edge, a pencilled number
+
+
+def page_views(source: Source, max_side: int | None, page: int) -> tuple[View, View, list[str]]:
+    """The whole page, its printed area at another scale, and what was done to the picture."""
+    picture = Picture(source, max_side, page)
+    area = _survey(picture).printed_area()
+    whole = picture.whole()
+    return whole, _recut(picture, area, "printed area", [whole.scale]), picture.notes
+
+
+def strip_views(source: Source, max_side: int | None, page: int) -> list[View]:
+    picture = Picture(source, max_side, page)
+    boxes = _survey(picture).strips()
+    return [_recut(picture, box, f"strip {n} of {len(boxes)}", []) for n, box in enumerate(boxes, 1)]
+
+
+def closer_view(
+    source: Source, max_side: int | None, page: int, box: Box, label: str, used_scales: list[float]
+) -> View:
+    return _recut(Picture(source, max_side, page), box, label, used_scales)
+
+
+def _survey(picture: Picture) -> Layout:
+    grey = ops.to_mode(picture.pixels, "L")
+    small = resize(grey, *scaled(grey.size, min(1, fitting_scale(grey.size, _SURVEY_SIDE))))
+    return Layout(small, *grey.size)
+
+
+def _recut(picture: Picture, box: Box, label: str, used_scales: list[float]) -> View:
+    """`box` at full contrast and a scale of its own, so that the model meets other pixels than before."""
+    part = ops.crop(picture.pixels, box)
+    enlarged = max(1.25, min(MOST_ENLARGED, fitting_scale(part.size, ENLARGED_SIDE)))
+    scale = min(enlarged, fitting_scale(part.size, picture.side))
+    while any(abs(scale / used - 1) < 0.05 for used in used_scales):
+        scale *= 0.9
+    return picture.render(_stretched(resize(part, *scaled(part.size, scale))), box, label, 1)
+
+
+def _stretched(image: Image) -> Image:
+    """Faded thermal print, made dark again. A nearly flat picture is left alone, as it holds only noise."""
+    sample = b"".join(image.rows[::3])[::5]
+    dark, light = _percentile(sample, 0.005), _percentile(sample, 0.995)
+    if light - dark < 3 * _FAINTEST_EDGE:
+        return image
+    table = bytes(min(max(round((shade - dark) * 255 / (light - dark)), 0), 255) for shade in range(256))
+    return Image(image.width, image.height, image.mode, [row.translate(table) for row in image.rows])
+
+
+class Layout:
+    """Where a small grey copy of a page has sharp changes of tone, which print has and paper lacks."""
+
+    def __init__(self, grey: Image, width: int, height: int) -> None:
+        """`width` and `height` are the page's own; every box that comes back is in those pixels."""
+        self._size = width, height
+        self._scale = width / grey.width, height / grey.height
+        steps = [bytes(map(abs, map(sub, row, row[2:]))) for row in grey.rows]
+        threshold = max(_FAINTEST_EDGE, _percentile(b"".join(steps[::4]), 0.995) // 3)
+        is_edge = bytes(step > threshold for step in range(256))
+        marks = [row.translate(is_edge) for row in steps]
+        # A row that only crosses the paper's two edges holds no print.
+        marks = [row if row.count(b"\0\1") > 3 else bytes(len(row)) for row in marks]
+        span, joined = len(marks[0]), b"".join(marks)
+        self._left, self._right = _bulk([joined[x::span].count(1) for x in range(span)], grey.width)
+        self._rows = [row.count(1, self._left, self._right) for row in marks]
+        self._top, self._bottom = _bulk(self._rows, grey.height)
+
+    def printed_area(self) -> Box:
+        return self._box(self._top, self._bottom)
+
+    def strips(self) -> list[Box]:
+        """Top to bottom, each sharing half its height with the next, so most lines are in two."""
+        tall = self._bottom - self._top
+        halves = round(2 * tall / (STRIP_SHAPE * (self._right - self._left)))
+        halves = min(max(halves, 3), MAX_STRIPS + 1)
+        step = tall / halves
+        inner = [self._blankest(self._top + step * n, step / 3) for n in range(1, halves)]
+        cuts = [self._top, *inner, self._bottom]
+        least = sum(self._rows) * _STRAY_SHARE
+        spans = [(top, bottom) for top, bottom in zip(cuts, cuts[2:]) if sum(self._rows[top:bottom]) >= least]
+        return list(dict.fromkeys(self._box(top, bottom) for top, bottom in spans)) or [self.printed_area()]
+
+    def _blankest(self, near: float, reach: float) -> int:
+        rows = range(int(near - reach), int(near + reach) + 1)
+        return min(rows, key=lambda y: (sum(self._rows[max(y - 1, 0) : y + 2]), abs(y - near)))
+
+    def _box(self, top: int, bottom: int) -> Box:
+        (width, height), (across, down) = self._size, self._scale
+        margin = (self._right - self._left) * 0.03
+        above = margin if top == self._top else 0
+        below = margin if bottom == self._bottom else 0
+        upper = min(max(int((top - above) * down), 0), height - 1)
+        return (
+            max(int((self._left - margin) * across), 0),
+            upper,
+            min(int((self._right + 2 + margin) * across) + 1, width),
+            min(max(round((bottom + below) * down), upper + 1), height),
+        )
+
+
+def _bulk(profile: list[int], whole: int) -> tuple[int, int]:
+    """The span of `profile` without small marks that stand far off at either end."""
+    floor = sorted(profile)[len(profile) * 9 // 10] * 0.04 if profile else 0
+    gap = max(len(profile) // 25, 2)
+    groups: list[list[int]] = []
+    for place, count in enumerate(profile):
+        if count > floor:
+            if groups and place - groups[-1][1] < gap:
+                groups[-1][1] = place + 1
+            else:
+                groups.append([place, place + 1])
+    if not groups:
+        return 0, whole
+    stray = sum(profile) * _STRAY_SHARE / 2
+    while len(groups) > 1 and sum(profile[: groups[0][1]]) < stray:
+        del groups[0]
+    while len(groups) > 1 and sum(profile[groups[-1][0] :]) < stray:
+        del groups[-1]
+    return groups[0][0], groups[-1][1]
+
+
+def _percentile(values: bytes, share: float) -> int:
+    left = len(values) * share
+    for value, count in sorted(Counter(values).items()):
+        left -= count
+        if left <= 0:
+            return value
+    return 0
