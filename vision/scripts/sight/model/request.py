@@ -30,6 +30,7 @@ class Question:
     ) -> None:
         self.views = views
         self.prompt = prompt
+        self.keep_partial = False
         self.parameters: dict[str, object] = {
             "max_tokens": max_tokens or DEFAULT_MAX_TOKENS,
             "temperature": DEFAULT_TEMPERATURE if temperature is None else temperature,

@@ -96,9 +96,14 @@ class Session:
         max_tokens: int | None = None,
         temperature: float | None = None,
         endpoint: Endpoint | None = None,
+        keep_partial: bool = False,
     ) -> Reply:
-        """The reply from the cache, the main endpoint or the fallback; with `endpoint`, from that alone."""
+        """The reply from the cache, the main endpoint or the fallback; with `endpoint`, from that alone.
+
+        A cut-off reply is cached only with `keep_partial`, which is for evidence and never for an answer.
+        """
         question = Question(views, prompt, schema, logprobs, max_tokens, temperature)
+        question.keep_partial = keep_partial
         trace = {"stage": stage, "prompt": prompt, "notes": list(notes)}
         main, *fallbacks = [endpoint] if endpoint else self.endpoints()
         try:
@@ -137,7 +142,7 @@ class Session:
             self.store.put_call(key, ids, call, reusable=False)
             raise _naming_format(error, question.views) from None
         call.update(reply=reply.to_dict(), seconds=round(time.monotonic() - started, 3))
-        self.store.put_call(key, ids, call, reusable=cacheable and reply.complete)
+        self.store.put_call(key, ids, call, reusable=cacheable and (reply.complete or question.keep_partial))
         return reply
 
     def _send_shrinking(self, endpoint: Endpoint, question: Question) -> Reply:

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterable
+from itertools import accumulate
 
 from sight.raster import ops
 from sight.raster.image import Box, Image
 from sight.raster.rows import map_rows
 
-FAINT, STRONG = 1, 2
+GRAIN, FAINT, STRONG = 1, 2, 4
 _LEVELS = bytes(
-    STRONG if abs(step - 128) >= 18 else FAINT if abs(step - 128) >= 3 else 0 for step in range(256)
+    STRONG if step >= 18 else FAINT if step >= 6 else GRAIN if step >= 3 else 0
+    for step in (abs(value - 128) for value in range(256))
 )
 _HALVED = bytes(shade >> 1 for shade in range(256))
 _REACH = 2  # pixels between the two compared, so that the soft edges of a scan count
@@ -19,11 +22,14 @@ _REACH = 2  # pixels between the two compared, so that the soft edges of a scan 
 _STRIP = 64
 _SHORTEST_LINE, _TALLEST_LINE = 3, 160
 _LINE_DENSITY = 5  # strong edges in an average row of a strip of print
-_MANY_LINES = 60
+_TALLEST_DASH = 7
+_ENOUGH_LINES = 12
+_PRINT_SHARE = 0.55
+_SMALLER_SHARE = 0.15
 
 
 def edge_levels(row: bytes) -> bytes:
-    """For each pixel 0, FAINT or STRONG: how much the shade changes just after it.
+    """For each pixel 0, GRAIN, FAINT or STRONG: how much the shade changes just after it.
 
     Shades are halved and the first gets 128 added, so one big subtraction never borrows between bytes.
     """
@@ -41,57 +47,60 @@ def runs(flags: Iterable[bool]) -> list[tuple[int, int]]:
 class Ink:
     def __init__(self, image: Image) -> None:
         self.grey = ops.to_mode(image, "L")
-        self._edges = map_rows(edge_levels, self.grey.rows)
+        self.edges = map_rows(edge_levels, self.grey.rows)
 
-    def row_counts(self, box: Box) -> list[int]:
+    def _row_counts(self, box: Box) -> list[int]:
         """Strong edges in each row of `box`."""
         left, top, right, bottom = box
-        return [row.count(STRONG, left, right) for row in self._edges[top:bottom]]
+        return [row.count(STRONG, left, right) for row in self.edges[top:bottom]]
 
-    def column_levels(self, box: Box) -> bytes:
+    def _column_levels(self, box: Box) -> bytes:
         """For each column of `box`, the levels of its edges, ORed."""
         left, top, right, bottom = box
         levels = 0
-        for row in {row[left:right] for row in self._edges[top:bottom]}:
+        for row in {row[left:right] for row in self.edges[top:bottom]}:
             levels |= int.from_bytes(row, "big")
         return levels.to_bytes(right - left, "big")
-
-    def trim(self, box: Box, margin: int) -> Box | None:
-        """`box` without its empty borders, or None if it is all one shade. Faint marks are kept."""
-        left, top, right, bottom = box
-        rows = [row[left:right] for row in self.grey.rows[top:bottom]]
-        marked = [
-            y
-            for y, (row, edges) in enumerate(zip(rows, self._edges[top:bottom]))
-            if row != rows[max(0, y - 1)] or edges.count(0, left, right) < right - left
-        ]
-        if not marked:
-            return None
-        top, bottom = max(top, top + marked[0] - margin), min(bottom, top + marked[-1] + 1 + margin)
-        columns = self.column_levels((left, top, right, bottom))
-        if any(columns):
-            first, last = len(columns) - len(columns.lstrip(b"\0")), len(columns.rstrip(b"\0"))
-            left, right = max(left, left + first - margin), min(right, left + last + _REACH + margin)
-        return left, top, right, bottom
 
     def small_print_height(self, box: Box) -> int | None:
         """The height of the smaller lines of print in `box`, or None if it holds no print.
 
         Narrow strips see each column of a layout by itself. In one, a line of print is a short run of
-        rows that are dense with edges, with none above and below. Textures have no such gaps.
+        rows that are dense with edges, with none above and below. Photos have a few such runs too, but
+        they hold a lesser share of its edges, and seldom lie on plain ground.
         """
         left, top, right, bottom = box
         heights: list[int] = []
-        in_lines = in_all = 0
+        in_lines = in_all = on_plain_ground = 0
         for x in range(left, right, _STRIP):
-            counts = self.row_counts((x, top, min(right, x + _STRIP), bottom))
-            rule = min(counts)  # a border that runs down the whole strip
-            in_all += sum(counts) - rule * len(counts)
-            for start, end in runs(count > rule for count in counts):
-                edges = sum(counts[start:end]) - rule * (end - start)
-                if _SHORTEST_LINE <= end - start <= _TALLEST_LINE and edges >= _LINE_DENSITY * (end - start):
-                    heights.append(end - start)
-                    in_lines += edges
-        if not heights or in_lines < in_all * (0.1 if len(heights) >= _MANY_LINES else 0.3):
+            end = min(right, x + _STRIP)
+            counts = self._row_counts((x, top, end, bottom))
+            border = min(counts)  # edges that run down the whole strip
+            in_all += sum(counts) - border * len(counts)
+            for first, last in runs(count > border for count in counts):
+                line = x, top + first, end, top + last
+                if self._is_print(line, [count - border for count in counts[first:last]]):
+                    heights.append(last - first)
+                    in_lines += sum(counts[first:last]) - border * (last - first)
+                    on_plain_ground += self._has_plain_ground(line)
+        plain = on_plain_ground >= min(_ENOUGH_LINES, max(1, len(heights) / 2))
+        if not heights or not (plain or in_lines >= _PRINT_SHARE * in_all):
             return None
-        return sorted(heights)[len(heights) // 4]
+        # Weighted by height, so that specks and broken letters do not pass for small print.
+        heights.sort()
+        reached = list(accumulate(heights))
+        return heights[bisect_left(reached, reached[-1] * _SMALLER_SHARE)]
+
+    def _is_print(self, line: Box, counts: list[int]) -> bool:
+        height = len(counts)
+        if not _SHORTEST_LINE <= height <= _TALLEST_LINE or sum(counts) < _LINE_DENSITY * height:
+            return False
+        if height > _TALLEST_DASH:
+            return True
+        # A dashed rule has its edges in the same columns in every row. Letters do not.
+        return sum(level >= STRONG for level in self._column_levels(line)) > 1.35 * max(counts)
+
+    def _has_plain_ground(self, line: Box) -> bool:
+        left, top, right, bottom = line
+        around = self.edges[max(0, top - 2)], self.edges[min(len(self.edges) - 1, bottom + 1)]
+        return all(right - left - row.count(0, left, right) <= _STRIP // 5 for row in around)

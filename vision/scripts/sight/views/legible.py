@@ -6,6 +6,7 @@ from sight.raster import ops
 from sight.raster.image import Box, Image
 from sight.views.encoding import corner_color
 from sight.views.ink import Ink
+from sight.views.marks import Marks
 from sight.views.picture import Picture
 from sight.views.sizes import FITTED_SIDE, MOST_ENLARGED, fitting_scale
 from sight.views.tiling import SHRINK, Cutter, Tile
@@ -39,11 +40,12 @@ def make_legible(picture: Picture, overview: View, wide_lines: str) -> tuple[Vie
                 overview = picture.render(ops.crop(picture.pixels, box), box, overview.label, zoom)
             return overview, []
 
-    content = ink.trim(box, line or COMFORTABLE) or box
+    marks = Marks(ink, line)
+    content = marks.trim(box, line or COMFORTABLE) or box
     room = picture.canvas or (picture.side, min(picture.side, TALLEST_TILE))
     scale = _tile_scale(room[0] / _size(content)[0], line, wide_lines)
     width, height = round(room[0] / scale), int(room[1] / scale)
-    tiles = Cutter(ink, width, height, line or COMFORTABLE, wide_lines).tiles(box)
+    tiles = Cutter(marks, width, height, line or COMFORTABLE, wide_lines).tiles(box)
     views = [
         _render(picture, tile, f"tile {number} of {len(tiles)}", scale)
         for number, tile in enumerate(tiles, 1)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 
 from sight.raster.image import Box
-from sight.views.ink import STRONG, Ink, runs
+from sight.views.ink import runs
+from sight.views.marks import Marks
 
 # What to do with lines that are wider than a tile.
 FOLD = "fold"  # wrap them between words, which keeps each line together for reading
@@ -29,15 +30,15 @@ class Tile:
 class Cutter:
     """`width` and `height` bound a tile, and `line` is the height of the print, all in source pixels."""
 
-    def __init__(self, ink: Ink, width: int, height: int, line: int, wide_lines: str) -> None:
-        self._ink = ink
+    def __init__(self, marks: Marks, width: int, height: int, line: int, wide_lines: str) -> None:
+        self._marks = marks
         self._width = width
         self._height = height
         self._line = min(line, height // 8)
         self._wide_lines = wide_lines
 
     def tiles(self, box: Box) -> list[Tile]:
-        trimmed = self._ink.trim(box, self._line)
+        trimmed = self._marks.trim(box, self._line)
         if trimmed is None:
             return []
         if trimmed[2] - trimmed[0] > self._width and (halves := self._columns(trimmed)):
@@ -51,7 +52,7 @@ class Cutter:
         return [tile for box in boxes for tile in self.tiles(box)]
 
     def _section_tiles(self, section: Box) -> list[Tile]:
-        trimmed = self._ink.trim(section, self._line)
+        trimmed = self._marks.trim(section, self._line)
         if trimmed is None:
             return []
         left, top, right, bottom = trimmed
@@ -91,14 +92,14 @@ class Cutter:
         )
 
     def _blank_bands(self, box: Box) -> list[tuple[int, int]]:
-        """Rows with no edges but those of borders and specks, which every row has."""
+        """Rows with next to no edges, or no more than the noise that every row has."""
         left, top, right, bottom = box
-        counts = self._ink.row_counts(box)
+        counts = self._marks.row_counts(box)
         ordered = sorted(counts)
         floor = ordered[len(ordered) // 20]
         most = floor + (ordered[len(ordered) * 9 // 10] - floor) // 25
         if most == ordered[-1] == 0:  # only stripes: the commonest shade is the background
-            shades = [row[(left + right) // 2] for row in self._ink.grey.rows[top:bottom]]
+            shades = [row[(left + right) // 2] for row in self._marks.grey.rows[top:bottom]]
             background = Counter(shades).most_common(1)[0][0]
             counts = [shade != background for shade in shades]
         elif floor > max(12, ordered[len(ordered) // 2] // 3, (right - left) // 25):
@@ -116,19 +117,13 @@ class Cutter:
                 lines.append((start, end))
         return lines
 
-    def _gaps(self, box: Box) -> list[tuple[int, int]]:
-        """Empty columns inside `box`."""
-        left, _, right, _ = box
-        empty = runs(level < STRONG for level in self._ink.column_levels(box))
-        return [(left + low, left + high) for low, high in empty if low > 0 and left + high < right]
-
     def _columns(self, box: Box) -> list[Box] | None:
         """The two sides of a gutter, unless they are the two ends of the same lines, as in a table."""
         left, top, right, bottom = box
         reach = min(self._width, right - left)
         gutters = [
             (low, high)
-            for low, high in self._gaps(box)
+            for low, high in self._marks.gaps(box)
             if high - low >= 1.5 * self._line and high > left + reach // 4 and low < left + reach
         ]
         if self._wide_lines == SHRINK:
@@ -147,7 +142,7 @@ class Cutter:
     def _side_by_side(self, box: Box) -> list[Box]:
         """Parts no wider than a tile, cut between words wherever there is a gap."""
         left, top, right, bottom = box
-        gaps = self._gaps(box)
+        gaps = self._marks.gaps(box)
         cuts = [left]
         while right - cuts[-1] > self._width:
             limit = cuts[-1] + self._width
@@ -175,7 +170,7 @@ class Cutter:
         room = 0
         for start, end in zip([top, *middles], [*middles, bottom]):
             for band in self._overlapping((left, start, right, end)):
-                parts = [part for part in self._side_by_side(band) if self._holds_marks(part, box)]
+                parts = self._wrapped(band)
                 needed = sum(part[3] - part[1] for part in parts)
                 if room < needed <= self._height:  # a line's parts stay in one tile
                     room = 0
@@ -187,8 +182,12 @@ class Cutter:
                     room -= part[3] - part[1]
         return tiles
 
-    def _holds_marks(self, part: Box, within: Box) -> bool:
-        """More than the borders that run down the whole of `within`."""
-        rows = self._ink.grey.rows[part[1] : part[3]]
-        first = self._ink.grey.rows[within[1]][part[0] : part[2]]
-        return any(row[part[0] : part[2]] != first for row in rows)
+    def _wrapped(self, line: Box) -> list[Box]:
+        """The parts of a line that hold something. The first keeps its indent."""
+        trimmed = self._marks.trim(line, self._line // 2)
+        if trimmed is None:
+            return []
+        start = max(line[0], trimmed[0] - self._width // 2)
+        first, *rest = self._side_by_side((start, *trimmed[1:]))
+        inked = (self._marks.trim(part, self._line) for part in rest)
+        return [first, *((part[0], first[1], part[2], first[3]) for part in inked if part)]
