@@ -8,12 +8,13 @@ ORIENTATION = 0x0112
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")  # the last two are BigTIFF
 JPEG_PREFIX = b"Exif\0\0"
 
-_DETAILS = 0x8769
+_DETAILS, _COMMENT = 0x8769, 0x9286
+_SCREENSHOT_COMMENT = tuple(b"ASCII\0\0\0Screenshot")  # macOS writes it in every one
 # Size, resolution, colour space and version numbers: nothing about a person, device, place or time.
 _HARMLESS = {0x100, 0x101, ORIENTATION, 0x11A, 0x11B, 0x128, 0x213, _DETAILS}
 _HARMLESS |= {0x9000, 0x9101, 0xA000, 0xA001, 0xA002, 0xA003, 0xA406}
 _HARMLESS_BYTES = 256  # all of those fit; a longer block may hold the remains of deleted tags
-_INTEGER_CODES = {1: "B", 3: "H", 4: "I", 13: "I", 16: "Q"}
+_INTEGER_CODES = {1: "B", 3: "H", 4: "I", 7: "B", 13: "I", 16: "Q"}
 
 
 class Directories:
@@ -82,6 +83,8 @@ def read_exif(block: bytes) -> tuple[int, bool]:
             return orientation, True
         if _DETAILS in tags:
             tags.update(directories.tags(directories.value(tags, _DETAILS)))
+        if _COMMENT in tags and directories.values(tags[_COMMENT]) == _SCREENSHOT_COMMENT:
+            del tags[_COMMENT]
         return orientation, not tags.keys() <= _HARMLESS
     except struct.error:
         return orientation, True

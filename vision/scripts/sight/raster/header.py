@@ -76,7 +76,7 @@ def format_of(data: bytes) -> str:
             return "avif"
         if brands & _HEIC_BRANDS:
             return "heic"
-    elif data.startswith(b"\0\0\1\0") and data[4:6] != b"\0\0":
+    elif data.startswith(b"\0\0\1\0") and data[4:6].strip(b"\0"):
         return "ico"
     if data[:1024].removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"%PDF-"):
         return "pdf"

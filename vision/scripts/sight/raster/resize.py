@@ -19,6 +19,8 @@ _SHRINK_BITS, _ENLARGE_BITS = 8, 7
 _UNDERSHOOT = 64
 _LARGEST_STEP = 16  # beyond it, weights of 8 bits are too coarse, and shrinking takes two steps
 
+Span = tuple[float, float]  # from and to, in lines
+
 
 def resize(image: Image, width: int, height: int) -> Image:
     """Channels are resized apart, so flatten first where colour hides under transparency."""
@@ -34,23 +36,24 @@ def resize(image: Image, width: int, height: int) -> Image:
     return Image(width, height, image.mode, resample(rows, height))
 
 
-def resample(lines: Sequence[bytes], count: int) -> list[bytes]:
-    """`count` lines that span what `lines` span."""
-    if count == len(lines):
-        return list(lines)
-    if len(lines) > count * _LARGEST_STEP:
-        lines = resample(lines, count * _LARGEST_STEP // 2)
-    return list(_weighted_sums(lines, count))
+def resample(lines: Sequence[bytes], count: int, span: Span | None = None) -> list[bytes]:
+    """`count` lines that cover `span` of the old ones, which is all of them unless given."""
+    start, end = span = span or (0, len(lines))
+    if span == (0, count) and count <= len(lines):
+        return list(lines[:count])
+    if end - start > count * _LARGEST_STEP:
+        return resample(resample(lines, count * _LARGEST_STEP // 2, span), count)
+    return list(_weighted_sums(lines, count, span))
 
 
-def _weighted_sums(lines: Sequence[bytes], count: int) -> Iterator[bytes]:
+def _weighted_sums(lines: Sequence[bytes], count: int, span: Span) -> Iterator[bytes]:
     lanes = Lanes(len(lines[0]))
-    enlarging = count > len(lines)
+    enlarging = count > span[1] - span[0]
     bits = _ENLARGE_BITS if enlarging else _SHRINK_BITS
     start = lanes.one * ((1 << bits - 1) + (_UNDERSHOOT << bits if enlarging else 0))
     nine_bits, to_bias = lanes.one * 0x1FF, lanes.one * (CLAMP_BIAS - _UNDERSHOOT)
     halves: dict[int, tuple[int, int]] = {}
-    for first, weights in _taps(len(lines), count):
+    for first, weights in _taps(len(lines), count, span):
         window = range(first, first + len(weights))
         if all(lines[index] == lines[first] for index in window[1:]):
             yield lines[first]
@@ -68,14 +71,14 @@ def _weighted_sums(lines: Sequence[bytes], count: int) -> Iterator[bytes]:
 
 
 @lru_cache(4)
-def _taps(before: int, after: int) -> list[tuple[int, list[int]]]:
+def _taps(before: int, after: int, span: Span) -> list[tuple[int, list[int]]]:
     """For each new line: the first old line that it draws on, and whole weights with an exact sum."""
-    scale = before / after
-    enlarging = scale < 1
+    scale = (span[1] - span[0]) / after
+    enlarging = after > span[1] - span[0]
     reach, unit = (2.0, 1 << _ENLARGE_BITS) if enlarging else (scale, 1 << _SHRINK_BITS)
     taps = []
     for index in range(after):
-        middle = (index + 0.5) * scale
+        middle = min(max(span[0] + (index + 0.5) * scale, 0), before)
         first, end = max(0, int(middle - reach + 0.5)), min(before, int(middle + reach + 0.5))
         distances = [abs(old + 0.5 - middle) for old in range(first, end)]
         sums = list(accumulate(map(_catmull_rom, distances) if enlarging else [reach - d for d in distances]))

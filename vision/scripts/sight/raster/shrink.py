@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from math import ceil
+
 from sight.raster import ops
 from sight.raster.decode import decode, read_sound_header
 from sight.raster.image import Image
-from sight.raster.jpeg.decoder import BLOCK_SIZES, decode_planes, plane_size
+from sight.raster.jpeg.decoder import BLOCK_SIZES, decode_planes, plane_extent
 from sight.raster.jpeg.encoder import encode_jpeg, encode_planes
 from sight.raster.jpeg.structure import Jpeg
 from sight.raster.limits import check_size
@@ -22,23 +24,30 @@ def shrink_jpeg(data: bytes, width: int, height: int, quality: int = 85) -> tupl
         image = resize(decode(data, at_least=max(width, height)), width, height)
         return encode_jpeg(image, quality), ops.to_mode(image, "L")
     transposed, mirrored, upside_down = ops.UPRIGHT_STEPS[orientation]
-    stored = (height, width) if transposed else (width, height)
-    halved = ((stored[0] + 1) // 2, (stored[1] + 1) // 2)
-    targets = [stored, halved, halved][: len(jpeg.components)]
-    planes = decode_planes(jpeg, [_block_size(jpeg, index, *target) for index, target in enumerate(targets)])
+    stored_width, stored_height = (height, width) if transposed else (width, height)
+    reverse_rows, reverse_columns = (mirrored, upside_down) if transposed else (upside_down, mirrored)
+    shares = [1, 0.5, 0.5][: len(jpeg.components)]  # of the new size: chroma has half
+    targets = [(stored_width * share, stored_height * share) for share in shares]
+    sizes = [_block_size(jpeg, index, *target) for index, target in enumerate(targets)]
+    planes = decode_planes(jpeg, sizes)
     for index, (across, down) in enumerate(targets):
-        # Resizing leaves the plane transposed, which is what a sideways photo needs.
-        rows = resample(columns(resample(planes[index], down)), across)
-        rows = rows if transposed else columns(rows)
-        rows = [row[::-1] for row in rows] if mirrored else rows
-        planes[index] = rows[::-1] if upside_down else rows
+        plane_width, plane_height = plane_extent(jpeg, index, sizes[index])
+        rows = _fit(planes[index], plane_height, down, reverse_rows)
+        rows = _fit(columns(rows), plane_width, across, reverse_columns)
+        planes[index] = rows if transposed else columns(rows)  # a sideways photo is spared a transpose
     return encode_planes(planes, quality), Image(width, height, "L", planes[0])
 
 
-def _block_size(jpeg: Jpeg, index: int, width: int, height: int) -> int:
+def _fit(lines: list[bytes], before: float, after: float, reverse: bool) -> list[bytes]:
+    """The picture takes `before` lines, and is to take `after`. Either may end partway through a line."""
+    start, count = len(lines) - before if reverse else 0, ceil(after)
+    return resample(lines[::-1] if reverse else lines, count, (start, start + before * count / after))
+
+
+def _block_size(jpeg: Jpeg, index: int, width: float, height: float) -> int:
     """The smallest at which a plane still has that many pixels."""
     for size in BLOCK_SIZES:
-        plane_width, plane_height = plane_size(jpeg, index, size)
+        plane_width, plane_height = plane_extent(jpeg, index, size)
         if plane_width >= width and plane_height >= height:
             break
     return size

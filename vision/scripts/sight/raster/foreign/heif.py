@@ -24,11 +24,13 @@ class Heif:
         self.data = data
         self.format = "avif" if b"avi" in data[8 : min(256, self._number(0, 4))] else "heic"
         top = list(self._boxes((0, len(data))))
-        self.complete = all(end <= len(data) for name, (_, end) in top if name in (b"meta", b"moov", b"mdat"))
         start, end = self._find((0, len(data)), b"meta")
         self.meta = start + _VERSION_BYTES, end
+        has_pixels = any(name in (b"mdat", b"idat") for name, _ in (*top, *self._boxes(self.meta)))
+        needed = [end for name, (_, end) in top if name in (b"meta", b"moov", b"mdat")]
+        self.complete = has_pixels and max(needed) <= len(data)
         start, end = self._find(self.meta, b"pitm")
-        if not self.complete and end > len(data):
+        if not self.complete and end >= len(data):
             raise damaged(self.format, CUT_SHORT)
         self.primary = self._number(start + _VERSION_BYTES, 4 if data[start] else 2)
         self.links = list(self._property_links())

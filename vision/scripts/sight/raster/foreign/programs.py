@@ -47,7 +47,7 @@ class _Format(NamedTuple):
 # ImageMagick is not given SVG or PDF: both are routes to its scripting language and to local files.
 _FORMATS = {
     "avif": _Format("AVIF", "avifdec heif-dec heif-convert sips magick convert ffmpeg", "libavif (avifdec)"),
-    "heic": _Format("HEIC", "sips heif-dec heif-convert magick convert ffmpeg", "libheif (heif-convert)"),
+    "heic": _Format("HEIC", "sips magick heif-dec heif-convert convert ffmpeg", "libheif (heif-convert)"),
     "jpeg": _Format("an arithmetic, lossless or 12-bit JPEG", "magick convert sips ffmpeg", "ImageMagick"),
     "pdf": _Format("PDF", "pdftoppm", "Poppler (pdftoppm and pdfinfo)"),
     "svg": _Format("SVG", "rsvg-convert ffmpeg sips", "librsvg (rsvg-convert)"),

@@ -10,10 +10,15 @@ from sight.raster.ops import luma
 from sight.raster.rows import INVERTED, interleave, separate
 
 
-def upsample(rows: list[bytes], across: int, down: int) -> Iterator[bytes]:
-    """Enlarges a plane by whole factors as libjpeg does: doubling is interpolated, the rest repeated."""
+def is_interpolated(width: int, across: int, down: int) -> bool:
+    """libjpeg interpolates a plane that it doubles, unless it is very narrow, and repeats any other."""
+    return max(across, down) == 2 and (across == 1 or width > 2)
+
+
+def upsample(rows: list[bytes], across: int, down: int, interpolated: bool) -> Iterator[bytes]:
+    """Enlarges a plane by whole factors."""
     size = len(rows[0])
-    if max(across, down) != 2 or (across == 2 and size <= 2):
+    if not interpolated:
         for row in rows:
             yield from [interleave([row] * across)] * down
         return
@@ -48,13 +53,13 @@ def row_converter(colors: str, width: int) -> Callable[[Sequence[bytes]], bytes]
     one, low_byte, clamp = lanes.one, lanes.low_byte, lanes.clamp
     # Each offset takes out the 128 that chroma is stored above zero, and puts in the clamp's bias.
     red_offset, green_offset, blue_offset = (one * (CLAMP_BIAS + n) for n in (-179, 135, -227))
-    half, green_half = one * 128, one * 64
+    half, green_half, nine_bits = one * 128, one * 64, one * 0x1FF
 
     def from_ycc(planes: Sequence[bytes]) -> list[bytes]:
         halves = []
         for y, cb, cr in zip(*map(lanes.split, planes[:3])):
             red = y + cr + (((cr * 103) >> 8) & low_byte) + red_offset  # 1.402
-            green = y + green_offset - (((cb * 44 + cr * 91 + green_half) >> 7) & low_byte)  # 0.344, 0.714
+            green = y + green_offset - (((cb * 44 + cr * 91 + green_half) >> 7) & nine_bits)  # 0.344, 0.714
             blue = y + cb + (((cb * 198 + half) >> 8) & low_byte) + blue_offset  # 1.772
             halves.append((clamp(red), clamp(green), clamp(blue)))
         return [lanes.join(even, odd) for even, odd in zip(*halves)]

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import struct
+from math import ceil
 
 from sight.raster.image import Image
 from sight.raster.jpeg import dct
-from sight.raster.jpeg.color import row_converter, upsample
+from sight.raster.jpeg.color import is_interpolated, row_converter, upsample
 from sight.raster.jpeg.scans import divide_up, read_scans
 from sight.raster.jpeg.sequential import sequential_bands
 from sight.raster.jpeg.structure import PROGRESSIVE, Jpeg
@@ -32,6 +33,7 @@ def decode_jpeg(data: bytes, orientation: int, at_least: int | None) -> Image | 
         sizes.append(size * finer)
         factors.append((across // finer, down // finer))
     planes = decode_planes(jpeg, sizes)
+    smooth = [is_interpolated(len(plane[0]), *factor) for plane, factor in zip(planes, factors)]
     transposed, mirrored, upside_down = UPRIGHT_STEPS[orientation]
     if transposed:  # planes are half the bytes of RGB
         width, height, factors = height, width, [(down, across) for across, down in factors]
@@ -39,16 +41,17 @@ def decode_jpeg(data: bytes, orientation: int, at_least: int | None) -> Image | 
             planes[index] = columns(planes[index])
     convert = row_converter(jpeg.colors, width)
     visible = slice(width - 1, None, -1) if mirrored else slice(width)
-    full = zip(*(upsample(plane, *factor) for plane, factor in zip(planes, factors)))
+    full = zip(*(upsample(plane, *factor, how) for plane, factor, how in zip(planes, factors, smooth)))
     rows = [convert([line[visible] for line in lines]) for _, lines in zip(range(height), full)]
     return Image(width, height, "L" if len(planes) == 1 else "RGB", rows[::-1] if upside_down else rows)
 
 
-def plane_size(jpeg: Jpeg, index: int, block_size: int) -> tuple[int, int]:
+def plane_extent(jpeg: Jpeg, index: int, block_size: int) -> tuple[float, float]:
+    """How many of a plane's pixels the picture covers, across and down."""
     component = jpeg.components[index]
     return (
-        divide_up(jpeg.width * component.across * block_size, 8 * jpeg.across),
-        divide_up(jpeg.height * component.down * block_size, 8 * jpeg.down),
+        jpeg.width * component.across * block_size / (8 * jpeg.across),
+        jpeg.height * component.down * block_size / (8 * jpeg.down),
     )
 
 
@@ -66,7 +69,7 @@ def decode_planes(jpeg: Jpeg, sizes: list[int]) -> list[list[bytes]]:
             bands = sequential_bands(jpeg, scans)
         for band in bands:
             for index, (component, plane) in enumerate(zip(jpeg.components, planes)):
-                width, height = plane_size(jpeg, index, sizes[index])
+                width, height = map(ceil, plane_extent(jpeg, index, sizes[index]))
                 rows = dct.inverse(band[index], quantisers[index], sizes[index], units * component.across)
                 plane += [row[:width] for row in rows[: height - len(plane)]]
     except (struct.error, IndexError, ValueError):  # a value outside 16 bits, or a place outside its block

@@ -19,6 +19,8 @@ _MARKER = rb"\xff[^\x00\x01\xd0-\xd7\xff]"  # not a stuffed byte, a restart or p
 _JFIF_BYTES = 14  # without a thumbnail
 _ADOBE_BYTES = 12
 _MPO_ENTRY_BYTES = 16
+_MPO_UNSPECIFIED, _MPO_FRAME = 0, 2  # classes of picture; a frame is of a stereo pair, panorama or series
+_GAIN_MAP_NAMES = (b"hdrgm:", b"HDRGainMap", b"urn:iso:std:iso:ts:21496")
 
 
 class Segment:
@@ -141,7 +143,8 @@ class Jpeg:
             kinds = [struct.unpack_from(order + "I", index, at)[0] >> 16 & 0xFF for at in places]
         except struct.error:
             return 1
-        return 1 + kinds[1:].count(2)  # class 2: a frame of a stereo pair, panorama or series
+        has_gain_map = any(self.data.find(name, self.end) >= 0 for name in _GAIN_MAP_NAMES)
+        return 1 + kinds[1:].count(_MPO_FRAME) + (0 if has_gain_map else kinds[1:].count(_MPO_UNSPECIFIED))
 
 
 def read_header(data: bytes) -> Header:

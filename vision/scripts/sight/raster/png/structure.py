@@ -21,7 +21,8 @@ _DEPTHS = {GREY: (1, 2, 4, 8, 16), PALETTE: (1, 2, 4, 8), RGB: (8, 16), GREY_ALP
 _PICTURE_CHUNKS = set(
     b"IHDR PLTE IDAT IEND tRNS gAMA cHRM sRGB iCCP sBIT bKGD pHYs hIST cICP mDCV cLLI acTL fcTL fdAT".split()
 )
-_OFFSETS_CHUNK = b"iDOT"  # Apple's index into the file: harmless, but wrong once a chunk is removed
+_XMP_PREFIX = b"XML:com.adobe.xmp\0\0\0\0\0"  # not compressed, and in no stated language
+_MAX_SOFTWARE_BYTES = 100
 # Left, top, step across and step down of each pass.
 _ADAM7 = ((0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2))
 _FEED_BYTES = 1 << 15  # zlib copies its unread input at every call, so it gets little at a time
@@ -67,7 +68,9 @@ class Png:
 
     def orientation_and_privacy(self) -> tuple[int, bool]:
         others = [
-            name for name, _, _ in self.chunks if name not in _PICTURE_CHUNKS and name != _OFFSETS_CHUNK
+            name
+            for name, start, end in self.chunks
+            if name not in _PICTURE_CHUNKS and not _is_harmless(name, self.data[start:end])
         ]
         trailer = self.complete and self.end < len(self.data)
         if b"eXIf" not in others:
@@ -113,6 +116,17 @@ class Png:
                 yield part, band
         if stream.read(1):
             raise damaged("png", "it inflates to more than the size it declares")
+
+
+def _is_harmless(name: bytes, contents: bytes) -> bool:
+    """What screenshot tools add: no part of the picture, yet no reason to change the file."""
+    if name == b"iTXt" and contents.startswith(_XMP_PREFIX):
+        from sight.raster import xmp
+
+        return xmp.is_harmless(contents[len(_XMP_PREFIX) :])
+    if name == b"tEXt":
+        return contents.startswith(b"Software\0") and len(contents) <= _MAX_SOFTWARE_BYTES
+    return name == b"iDOT"  # Apple's index of offsets into the file
 
 
 class _Inflater:

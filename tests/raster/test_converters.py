@@ -1,0 +1,286 @@
+"""Each real converter, alone on PATH; and stand-ins for the ways in which one can fail."""
+
+import base64
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from PIL import Image as Pillow
+
+from raster.samples import assert_same, difference, exif, opened, ours, saved, scene, theirs
+from sight.errors import ImageError, NoConverterError
+from sight.raster.decode import decode
+from sight.raster.foreign import programs
+from sight.raster.foreign.svg import self_contained
+from sight.raster.header import read_header
+from sight.raster.shrink import shrink_jpeg
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="builds a PATH out of shell scripts")
+
+REAL_PATH = os.environ["PATH"]
+MAGICK = "magick" if shutil.which("magick") else "convert"
+HEIF = "heif-dec" if shutil.which("heif-dec") else "heif-convert"
+SVG = '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" {}>{}</svg>'
+
+
+def real(name):
+    return shutil.which(name, path=REAL_PATH) or pytest.skip(f"needs {name}")
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Starts from an empty PATH. install("dwebp") adds the real program; install("dwebp", script) a fake."""
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    monkeypatch.setenv("PATH", str(folder))
+
+    def install(name, script=None):
+        script = script or f'exec "{real(name)}" "$@"'
+        (folder / name).write_text(f'#!/bin/sh\nPATH="{REAL_PATH}"\n{script}\n')
+        (folder / name).chmod(0o755)
+
+    return install
+
+
+def smooth(mode="RGB"):
+    return scene(5, 4, mode).resize((96, 64))
+
+
+def assert_close(image, picture):
+    """Lossy decoders differ a little. A wrong turn or lost transparency differs by tens."""
+    gray = Pillow.new("RGBA", picture.size, "gray")
+    assert difference(image, picture)[..., 3].mean() < 2
+    over_gray = [Pillow.alpha_composite(gray, each.convert("RGBA")) for each in (theirs(image), picture)]
+    assert difference(ours(over_gray[0]), over_gray[1], "RGB").mean() < 5
+
+
+def heic(picture, tmp_path, name="in.png", **options):
+    picture.save(tmp_path / name, **options)
+    subprocess.run(
+        [real("heif-enc"), "-q", "90", name, "-o", "out.heic"], cwd=tmp_path, check=True, capture_output=True
+    )
+    return (tmp_path / "out.heic").read_bytes()
+
+
+@pytest.mark.parametrize("program", ["dwebp", MAGICK, "ffmpeg", "sips"])
+@pytest.mark.parametrize(("mode", "orientation", "frames"), [("RGB", 1, 1), ("RGBA", 6, 1), ("RGBA", 3, 2)])
+def test_lossy_webp(install, program, mode, orientation, frames):
+    install(program)
+    more = [scene(96, 64)] * (frames - 1)
+    data = saved(smooth(mode), "WEBP", exif=exif(orientation), save_all=True, append_images=more)
+    assert_close(decode(data), opened(data))
+
+
+@pytest.mark.parametrize("program", ["avifdec", HEIF, MAGICK, "ffmpeg", "sips"])
+def test_avif_in_every_orientation(install, program):
+    install(program)
+    for orientation in range(1, 9) if program == "avifdec" else (1, 3, 6, 7):
+        data = saved(smooth(), "AVIF", exif=exif(orientation, gps="x"), speed=10)
+        assert_close(decode(data), opened(data))
+
+
+@pytest.mark.parametrize("program", ["avifdec", HEIF, "sips"])
+def test_avif_with_alpha(install, program):
+    install(program)
+    data = saved(smooth("RGBA"), "AVIF", exif=exif(8), speed=10)
+    assert_close(decode(data), opened(data))
+
+
+@pytest.mark.parametrize("program", [MAGICK, "ffmpeg"])
+def test_a_converter_keeps_alpha_or_is_not_believed(install, program):
+    install(program)
+    data = saved(smooth("RGBA"), "AVIF", speed=10)
+    try:
+        image = decode(data)
+    except ImageError as error:
+        assert "drops transparency" in error.cause
+    else:
+        assert_close(image, opened(data))
+
+
+@pytest.mark.parametrize("program", [HEIF, MAGICK, "sips"])
+@pytest.mark.parametrize("size", [(96, 64), (75, 33)])  # an odd size is coded larger, and cropped
+def test_heic(install, tmp_path, program, size):
+    install(program)
+    picture = smooth().resize(size)
+    data = heic(picture, tmp_path)
+    header = read_header(data)
+    assert (header.format, header.width, header.height, header.has_alpha) == ("heic", *size, False)
+    assert_close(decode(data), picture)
+
+
+def test_heic_with_alpha(install, tmp_path):
+    install(HEIF)
+    assert_close(decode(heic(smooth("RGBA"), tmp_path)), smooth("RGBA"))
+
+
+@pytest.mark.parametrize("program", [HEIF, MAGICK, "sips"])
+@pytest.mark.parametrize("orientation", [3, 6])
+def test_a_turned_heic(install, tmp_path, program, orientation):
+    install(program)
+    data = heic(smooth(), tmp_path, "in.jpg", exif=exif(orientation), quality=95)
+    if b"irot" not in data:
+        pytest.skip("this heif-enc writes no turn")
+    assert_close(decode(data), opened((tmp_path / "in.jpg").read_bytes()))
+
+
+@pytest.mark.parametrize("program", [MAGICK, "ffmpeg", "sips"])
+def test_tiff_pages_modes_and_orientation(install, program):
+    install(program)
+    pages = [scene(30 + n, 20, mode, n) for n, mode in enumerate(("RGB", "RGBA", "L", "1", "P"))]
+    data = saved(pages[0], "TIFF", save_all=True, append_images=pages[1:], compression="tiff_lzw")
+    assert read_header(data).frames == 5
+    for number, page in enumerate(pages, 1):
+        assert difference(decode(data, page=number), page).max() <= (page.mode == "P")
+    turned = saved(pages[0], "TIFF", exif=exif(6))
+    assert_same(decode(turned), pages[0].transpose(Pillow.Transpose.ROTATE_270))
+    with pytest.raises(ImageError, match="no page 6"):
+        decode(data, page=6)
+
+
+def test_a_lossless_jpeg(install):
+    install("ffmpeg")
+    command = [real("ffmpeg"), "-i", "-", "-c:v", "ljpeg", "-pix_fmt", "bgr24", "-f", "image2pipe", "-"]
+    data = subprocess.run(command, input=saved(smooth(), "PNG"), capture_output=True, check=True).stdout
+    block = exif(6)
+    data = data[:2] + b"\xff\xe1" + (len(block) + 2).to_bytes(2, "big") + block + data[2:]
+    assert not read_header(data).portable
+    assert_same(decode(data), smooth().transpose(Pillow.Transpose.ROTATE_270))
+    assert opened(shrink_jpeg(data, 32, 48)[0]).size == (32, 48)
+
+
+def test_pdf_pages(install):
+    install("pdftoppm")
+    install("pdfinfo")
+    pages = [smooth().resize((850, 1100)), scene(6, 4, seed=1).resize((1100, 850))]
+    data = saved(pages[0], "PDF", save_all=True, append_images=pages[1:], resolution=100, title="x\nPages: 9")
+    header = read_header(data)
+    assert (header.format, header.width, header.height, header.frames) == ("pdf", 1700, 2200, 2)
+    assert_close(decode(data, page=2), pages[1].resize((2200, 1700)))
+    with pytest.raises(ImageError, match="cut short"):
+        read_header(data[: len(data) // 2])
+
+
+def pdf_page(entries):
+    return (
+        "%PDF-1.4\n1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj\n2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj\n"
+        f"3 0 obj <</Type/Page/Parent 2 0 R {entries}>> endobj\ntrailer <</Root 1 0 R>>\n%%EOF\n"
+    ).encode()
+
+
+@pytest.mark.parametrize(
+    ("entries", "size"),
+    [
+        ("/MediaBox[0 0 595.276 841.89]/Rotate 90", (2339, 1654)),
+        ("/MediaBox[0 0 600 800]/CropBox[10 10 110 60]", (1600, 800)),
+        ("/MediaBox[0 0 14400 14400]", (4000, 4000)),
+    ],
+)
+def test_a_pdf_page_is_drawn_at_the_size_that_its_header_gives(install, entries, size):
+    install("pdftoppm")
+    install("pdfinfo")
+    header = read_header(pdf_page(entries))
+    assert (header.width, header.height) == decode(pdf_page(entries)).size == size
+
+
+@pytest.mark.parametrize("program", ["rsvg-convert", "ffmpeg", "sips"])
+def test_svg(install, program):
+    install(program)
+    drawing = '<defs><rect id="r" width="5" height="10" fill="#f00"/></defs><use xlink:href="#r"/>'
+    picture = theirs(decode(SVG.format('width="30pt" viewBox="0 0 10 10"', drawing).encode()))
+    assert picture.size == (40, 40)
+    assert (picture.getpixel((10, 20)), picture.getpixel((30, 20))[3]) == ((255, 0, 0, 255), 0)
+
+
+@pytest.mark.parametrize("program", ["rsvg-convert", "ffmpeg", "sips"])
+def test_an_svg_shows_what_it_embeds_and_pulls_in_nothing(install, tmp_path, endpoint, program):
+    install(program)
+    red = saved(Pillow.new("RGB", (4, 4), "red"), "PNG")
+    (tmp_path / "red.png").write_bytes(red)
+
+    def showing(reference):
+        return SVG.format(
+            'width="4" height="4"', f'<image width="4" height="4" xlink:href="{reference}"/>'
+        ).encode()
+
+    def embedded(kind, data):
+        return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+
+    for reference in (embedded("png", red), embedded("svg+xml", showing(embedded("png", red)))):
+        assert theirs(decode(showing(reference))).convert("RGBA").getpixel((2, 2)) == (255, 0, 0, 255)
+    local = (tmp_path / "red.png").as_uri()
+    for reference in (
+        local,
+        tmp_path / "red.png",
+        endpoint.settings["VISION_BASE_URL"],
+        embedded("svg+xml", showing(local)),
+    ):
+        assert not any(b"".join(decode(showing(reference)).rows))
+    assert not endpoint.requests
+
+
+def test_the_converter_never_sees_an_svgs_outside_references():
+    drawing = (
+        '<?xml-stylesheet href="OUTSIDE"?><!DOCTYPE svg [<!ENTITY e SYSTEM "OUTSIDE">]>'
+        '<svg xml:base="OUTSIDE"><xi:include href="OUTSIDE"><a/></xi:include><script>OUTSIDE</script>'
+        "<style>@IMPORT 'a'; b { fill: URL( 'b'); stroke: url('#kept') }</style>"
+        '<use href="OUTSIDE#a" filter="url(c)"/><text>&e;1 &lt; 2, url(text)</text></svg>'
+    )
+    copy = self_contained(drawing.encode()).decode()
+    assert "OUTSIDE" not in copy and "@import" not in copy.lower()
+    assert copy.lower().count("url(") == 2 and "#kept" in copy and "1 &lt; 2, url(text)" in copy
+
+
+@pytest.mark.parametrize(
+    ("format", "name", "program"),
+    [
+        ("WEBP", "WebP", "dwebp"),
+        ("AVIF", "AVIF", "avifdec"),
+        ("TIFF", "TIFF", "ImageMagick"),
+        ("PDF", "PDF", "pdftoppm"),
+    ],
+)
+def test_with_no_converter_the_format_and_the_program_are_named(install, format, name, program):
+    with pytest.raises(NoConverterError) as caught:
+        decode(saved(scene(9, 9), format))
+    assert name in caught.value.cause and program in caught.value.fix
+
+
+@pytest.mark.parametrize(
+    ("script", "reason"),
+    [
+        ("echo no such codec >&2; exit 1", "no such codec"),
+        ("true", "no picture"),
+        ("echo rubbish > out.pam", "no picture"),
+        ("printf 'P6 1 1 255 abc' > out.pam", "1x1"),
+        ("printf 'P6 96 64 255 abc' > out.pam", "part of a picture"),
+        ("exec sleep 30", "stopped after"),
+    ],
+)
+def test_a_failing_converter_is_named_and_the_next_is_tried(install, monkeypatch, script, reason):
+    monkeypatch.setattr(programs, "TIME_LIMIT_SECONDS", 1)
+    install("dwebp", script)
+    data = saved(smooth(), "WEBP")
+    with pytest.raises(ImageError, match=f"dwebp: .*{reason}"):
+        decode(data)
+    install("ffmpeg", f'exec "{real("dwebp")}" in.webp -pam -o out.pam')
+    assert_close(decode(data), opened(data))
+
+
+def test_a_converter_gets_no_key_and_a_private_folder_that_is_removed(install, monkeypatch, tmp_path):
+    monkeypatch.setenv("VISION_API_KEY", "fake-key")
+    install("dwebp", f'(pwd; ls -ld .; env) > "{tmp_path}/seen"')
+    with pytest.raises(ImageError):
+        decode(saved(smooth(), "WEBP"))
+    folder, listing, *environment = (tmp_path / "seen").read_text().splitlines()
+    assert listing.startswith("drwx------") and not os.path.exists(folder)
+    assert "fake-key" not in "".join(environment)
+
+
+def test_windows_own_convert_is_never_run(install, monkeypatch):
+    install("convert", "true")
+    assert programs.find_program("convert")
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert programs.find_program("convert") is None
