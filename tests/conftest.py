@@ -1,6 +1,7 @@
 import pytest
 
 from support.endpoint import Endpoint
+from support.pictures import plain_picture
 from support.scripts import run_script
 
 
@@ -25,3 +26,11 @@ def run(tmp_path, home, endpoint):
         return run_script(script, *arguments, env=settings, **{"cwd": tmp_path, **options})
 
     return run
+
+
+@pytest.fixture
+def shot(tmp_path):
+    """A small screenshot that needs no work."""
+    path = tmp_path / "shot.png"
+    plain_picture().save(path)
+    return path

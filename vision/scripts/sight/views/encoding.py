@@ -46,7 +46,8 @@ def shrunk(view: View) -> View:
 
     image = ops.flatten(decode(view.data), (255, 255, 255))
     image = resize(image, *scaled(image.size, SHRINK_STEP))
-    smaller = encode_view(image, view.box, view.label, view.page, budget=int(len(view.data) * SHRINK_STEP))
+    options = [encode_view(image, view.box, view.label, view.page, lossy=lossy) for lossy in (False, True)]
+    smaller = min(options, key=lambda option: len(option.data))
     smaller.content = scaled(view.content, smaller.content[0] / view.width)
     return smaller
 

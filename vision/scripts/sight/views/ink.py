@@ -22,10 +22,9 @@ _REACH = 2  # pixels between the two compared, so that the soft edges of a scan 
 _STRIP = 64
 _SHORTEST_LINE, _TALLEST_LINE = 3, 160
 _LINE_DENSITY = 5  # strong edges in an average row of a strip of print
-_TALLEST_DASH = 7
 _ENOUGH_LINES = 12
 _PRINT_SHARE = 0.55
-_SMALLER_SHARE = 0.15
+_SMALLER_SHARE = 0.2
 
 
 def edge_levels(row: bytes) -> bytes:
@@ -49,19 +48,6 @@ class Ink:
         self.grey = ops.to_mode(image, "L")
         self.edges = map_rows(edge_levels, self.grey.rows)
 
-    def _row_counts(self, box: Box) -> list[int]:
-        """Strong edges in each row of `box`."""
-        left, top, right, bottom = box
-        return [row.count(STRONG, left, right) for row in self.edges[top:bottom]]
-
-    def _column_levels(self, box: Box) -> bytes:
-        """For each column of `box`, the levels of its edges, ORed."""
-        left, top, right, bottom = box
-        levels = 0
-        for row in {row[left:right] for row in self.edges[top:bottom]}:
-            levels |= int.from_bytes(row, "big")
-        return levels.to_bytes(right - left, "big")
-
     def small_print_height(self, box: Box) -> int | None:
         """The height of the smaller lines of print in `box`, or None if it holds no print.
 
@@ -74,31 +60,23 @@ class Ink:
         in_lines = in_all = on_plain_ground = 0
         for x in range(left, right, _STRIP):
             end = min(right, x + _STRIP)
-            counts = self._row_counts((x, top, end, bottom))
+            counts = [row.count(STRONG, x, end) for row in self.edges[top:bottom]]
             border = min(counts)  # edges that run down the whole strip
             in_all += sum(counts) - border * len(counts)
             for first, last in runs(count > border for count in counts):
-                line = x, top + first, end, top + last
-                if self._is_print(line, [count - border for count in counts[first:last]]):
-                    heights.append(last - first)
-                    in_lines += sum(counts[first:last]) - border * (last - first)
-                    on_plain_ground += self._has_plain_ground(line)
+                height = last - first
+                edges = sum(counts[first:last]) - border * height
+                if _SHORTEST_LINE <= height <= _TALLEST_LINE and edges >= _LINE_DENSITY * height:
+                    heights.append(height)
+                    in_lines += edges
+                    on_plain_ground += self._has_plain_ground((x, top + first, end, top + last))
         plain = on_plain_ground >= min(_ENOUGH_LINES, max(1, len(heights) / 2))
         if not heights or not (plain or in_lines >= _PRINT_SHARE * in_all):
             return None
-        # Weighted by height, so that specks and broken letters do not pass for small print.
+        # Weighted by height, so that specks and dashed rules do not pass for small print.
         heights.sort()
         reached = list(accumulate(heights))
         return heights[bisect_left(reached, reached[-1] * _SMALLER_SHARE)]
-
-    def _is_print(self, line: Box, counts: list[int]) -> bool:
-        height = len(counts)
-        if not _SHORTEST_LINE <= height <= _TALLEST_LINE or sum(counts) < _LINE_DENSITY * height:
-            return False
-        if height > _TALLEST_DASH:
-            return True
-        # A dashed rule has its edges in the same columns in every row. Letters do not.
-        return sum(level >= STRONG for level in self._column_levels(line)) > 1.35 * max(counts)
 
     def _has_plain_ground(self, line: Box) -> bool:
         left, top, right, bottom = line

@@ -13,6 +13,7 @@ from sight.views.tiling import SHRINK, Cutter, Tile
 from sight.views.view import View
 
 # Heights of a line's ink in a view. Ink is about three quarters of the font size.
+SMALLEST_PRINT = 5  # anything less is dithering or texture
 BARELY_READABLE = 8
 READABLE = 9
 COMFORTABLE = 12
@@ -36,7 +37,7 @@ def make_legible(picture: Picture, overview: View, wide_lines: str) -> tuple[Vie
             return overview, []
         if overview.scale >= 1:
             zoom = min(MOST_ENLARGED, -(-COMFORTABLE // line), int(fitting_scale(size, picture.side)))
-            if zoom > overview.scale and line < BARELY_READABLE:
+            if zoom > overview.scale and SMALLEST_PRINT <= line < BARELY_READABLE:
                 overview = picture.render(ops.crop(picture.pixels, box), box, overview.label, zoom)
             return overview, []
 

@@ -131,13 +131,14 @@ class Cutter:
         for low, high in sorted(gutters, key=lambda gap: -self._preference(gap, left + reach))[:4]:
             x = min((low + high) // 2, left + reach)
             halves = [(left, top, x, bottom), (x, top, right, bottom)]
-            if self._wide_lines == CUT or not self._share_lines(box, halves):
+            if self._wide_lines == CUT or not self._share_lines(halves):
                 return halves
         return None
 
-    def _share_lines(self, box: Box, halves: list[Box]) -> bool:
-        fewer, more = sorted(len(self._lines(half)) for half in halves)
-        return more > 1 and abs(len(self._lines(box)) - more) <= fewer // 8
+    def _share_lines(self, halves: list[Box]) -> bool:
+        fewer, more = sorted(([sum(line) / 2 for line in self._lines(half)] for half in halves), key=len)
+        level = sum(any(abs(middle - other) <= self._line / 3 for other in more) for middle in fewer)
+        return level >= 0.85 * len(fewer)
 
     def _side_by_side(self, box: Box) -> list[Box]:
         """Parts no wider than a tile, cut between words wherever there is a gap."""
