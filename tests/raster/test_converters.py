@@ -56,10 +56,13 @@ def assert_close(image, picture):
     assert difference(ours(over_gray[0]), over_gray[1], "RGB").mean() < 5
 
 
-def heic(picture, tmp_path, name="in.png", **options):
-    picture.save(tmp_path / name, **options)
+def heic(picture, tmp_path):
+    picture.save(tmp_path / "in.png")
     subprocess.run(
-        [real("heif-enc"), "-q", "90", name, "-o", "out.heic"], cwd=tmp_path, check=True, capture_output=True
+        [real("heif-enc"), "-q", "90", "in.png", "-o", "out.heic"],
+        cwd=tmp_path,
+        check=True,
+        capture_output=True,
     )
     return (tmp_path / "out.heic").read_bytes()
 
@@ -117,13 +120,12 @@ def test_heic_with_alpha(install, tmp_path):
 
 
 @pytest.mark.parametrize("program", [HEIF, MAGICK, "sips"])
-@pytest.mark.parametrize("orientation", [3, 6])
-def test_a_turned_heic(install, tmp_path, program, orientation):
+@pytest.mark.parametrize("quarter_turns", [1, 2, 3])
+def test_a_turned_heic(install, tmp_path, program, quarter_turns):
     install(program)
-    data = heic(smooth(), tmp_path, "in.jpg", exif=exif(orientation), quality=95)
-    if b"irot" not in data:
-        pytest.skip("this heif-enc writes no turn")
-    assert_close(decode(data), opened((tmp_path / "in.jpg").read_bytes()))
+    # Older encoders write no turn, so a property that nothing needs is made into one.
+    data = heic(smooth(), tmp_path).replace(b"pixi\0", b"irot" + bytes([quarter_turns]))
+    assert_close(decode(data), smooth().rotate(90 * quarter_turns, expand=True))
 
 
 @pytest.mark.parametrize("program", [MAGICK, "ffmpeg", "sips"])
@@ -138,6 +140,15 @@ def test_tiff_pages_modes_and_orientation(install, program):
     assert_same(decode(turned), pages[0].transpose(Pillow.Transpose.ROTATE_270))
     with pytest.raises(ImageError, match="no page 6"):
         decode(data, page=6)
+
+
+def test_ffmpeg_is_not_trusted_with_a_tiff_that_it_draws_black(install):
+    install("ffmpeg")
+    data = saved(smooth(), "TIFF", compression="jpeg")
+    with pytest.raises(ImageError, match="misreads"):
+        decode(data)
+    install(MAGICK)
+    assert_close(decode(data), opened(data))
 
 
 def test_a_lossless_jpeg(install):
@@ -165,7 +176,8 @@ def test_pdf_pages(install):
 
 def pdf_page(entries):
     return (
-        "%PDF-1.4\n1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj\n2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj\n"
+        "%PDF-1.4\n1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj\n"
+        "2 0 obj <</Type/Pages/Kids[3 0 R]/Count 1>> endobj\n"
         f"3 0 obj <</Type/Page/Parent 2 0 R {entries}>> endobj\ntrailer <</Root 1 0 R>>\n%%EOF\n"
     ).encode()
 
@@ -188,10 +200,13 @@ def test_a_pdf_page_is_drawn_at_the_size_that_its_header_gives(install, entries,
 @pytest.mark.parametrize("program", ["rsvg-convert", "ffmpeg", "sips"])
 def test_svg(install, program):
     install(program)
-    drawing = '<defs><rect id="r" width="5" height="10" fill="#f00"/></defs><use xlink:href="#r"/>'
+    drawing = (
+        '<defs><rect id="r" width="5" height="10" fill="#f00" opacity=".6"/></defs><use xlink:href="#r"/>'
+    )
     picture = theirs(decode(SVG.format('width="30pt" viewBox="0 0 10 10"', drawing).encode()))
     assert picture.size == (40, 40)
-    assert (picture.getpixel((10, 20)), picture.getpixel((30, 20))[3]) == ((255, 0, 0, 255), 0)
+    assert picture.getpixel((10, 20)) == pytest.approx((255, 0, 0, 153), abs=2)
+    assert picture.getpixel((30, 20))[3] == 0
 
 
 @pytest.mark.parametrize("program", ["rsvg-convert", "ffmpeg", "sips"])

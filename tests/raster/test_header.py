@@ -100,11 +100,11 @@ def screenshot(in_exif=b"Screenshot", in_xmp=b"Screenshot"):
         '"http://ns.adobe.com/exif/1.0/"><exif:PixelXDimension>61</exif:PixelXDimension>'
         f"<exif:UserComment>{in_xmp.decode()}</exif:UserComment></rdf:Description></rdf:RDF></x:xmpmeta>",
     )
-    return saved(scene(), "PNG", exif=tags, pnginfo=info)
+    return saved(scene(), "PNG", exif=tags.tobytes(), pnginfo=info)
 
 
 def test_what_screenshot_tools_write_is_not_private():
-    assert not read_header(screenshot()).private
+    assert b"eXIf" in screenshot() and not read_header(screenshot()).private
 
 
 def test_an_hdr_gain_map_is_not_a_frame():

@@ -19,16 +19,22 @@ def decode_foreign(data: bytes, header: Header, page: int) -> Image:
         return convert(Job("pdf", data, size, page=page, dpi=dpi))
     if header.format == "svg":
         return convert(Job("svg", svg.self_contained(data), (header.width, header.height), has_alpha=True))
-    depth = 8
     if header.format == "tiff":
-        data, header, depth = tiff.single_page(data, page)
+        single = tiff.Page(data, page)
+        header, depth = single.header, 16 if single.depth == 16 else 8
+        job = Job(
+            "tiff", single.data, _stored_size(header), header.has_alpha, depth=depth, plain=single.is_plain
+        )
+        image = convert(job)
     elif header.format == "jpeg":
-        data = jpeg.strip_private(data, exif=b"")
+        image = convert(Job("jpeg", jpeg.strip_private(data, exif=b""), _stored_size(header)))
     else:
-        return ops.upright(_decode_heif(data, header), header.orientation)
-    size = (header.height, header.width) if header.orientation >= 5 else (header.width, header.height)
-    image = convert(Job(header.format, data, size, header.has_alpha, depth=depth))
+        image = _decode_heif(data, header)
     return ops.upright(image, header.orientation)
+
+
+def _stored_size(header: Header) -> tuple[int, int]:
+    return (header.height, header.width) if header.orientation >= 5 else (header.width, header.height)
 
 
 def _decode_heif(data: bytes, header: Header) -> Image:

@@ -73,8 +73,8 @@ class Heif:
             inside = next((span for name, span in self._boxes(inside) if name == wanted), missing)
         return inside
 
-    def _property_links(self) -> Iterator[tuple[int, bytes, Span, Span]]:
-        """An item, the name and contents of one of its properties, and the link between them."""
+    def _property_links(self) -> Iterator[tuple[int, bytes, Span, int]]:
+        """An item, the name and contents of one of its properties, and where the link between them is."""
         properties = list(self._boxes(self._find(self.meta, b"iprp", b"ipco")))
         start, end = self._find(self.meta, b"iprp", b"ipma")
         id_bytes, link_bytes = 4 if self.data[start] else 2, 1 + (self.data[start + 3] & 1)
@@ -87,7 +87,7 @@ class Heif:
                     self._number(at, link_bytes) & (1 << 8 * link_bytes - 1) - 1
                 )  # less the "essential" bit
                 if index:
-                    yield item, *properties[index - 1], (at, at + link_bytes)
+                    yield item, *properties[index - 1], at
                 at += link_bytes
 
     def _aperture(self, at: int) -> Box:
@@ -115,11 +115,12 @@ class Heif:
         return max(1, self._number(start + _VERSION_BYTES + 4, 4)) if start < end else 1
 
     def unturned(self) -> bytes:
-        """The file with its turns and mirrorings unlinked."""
+        """The file with its turns and mirrorings renamed, and marked as safe for a reader to pass over."""
         data = bytearray(self.data)
-        for _, name, _, (start, end) in self.links:
+        for _, name, (start, _), link in self.links:
             if name in _TURNS:
-                data[start:end] = bytes(end - start)
+                data[start - 4 : start] = b"free"
+                data[link] &= 0x7F
         return bytes(data)
 
 

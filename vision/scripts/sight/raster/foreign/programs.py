@@ -21,7 +21,7 @@ TIME_LIMIT_SECONDS = 60
 _MAGICK = "{format}:{input}[0] -colorspace sRGB -strip -depth {depth} pam:out.pam"
 _FFMPEG = (
     "-nostdin -v error -xerror -protocol_whitelist file -f {demuxer} -i {input}"
-    " -frames:v 1 -sws_flags +accurate_rnd+full_chroma_int -pix_fmt {pixels} -c:v pam -f image2 out.pam"
+    " -frames:v 1 -vf {filter} -sws_flags +accurate_rnd+full_chroma_int -pix_fmt {pixels} -c:v pam -f image2 out.pam"
 )
 _ARGUMENTS = {
     "avifdec": "--depth 8 {input} out.png",
@@ -65,6 +65,7 @@ class Job(NamedTuple):
     has_alpha: bool = False
     other_size: tuple[int, int] | None = None
     depth: int = 8  # ImageMagick rounds 16 bits to 8, where all else here keeps the upper 8
+    plain: bool = True  # for other TIFFs, ffmpeg reports success and gives a black picture
     page: int = 1
     dpi: float = 0
 
@@ -163,10 +164,13 @@ def run(command: list[str], folder: Path) -> str:
 def _convert_with(name: str, program: str, job: Job) -> Image:
     if name == "ffmpeg" and job.has_alpha and job.format in _DEMUXERS:
         raise ProgramError("it drops transparency")
+    if name == "ffmpeg" and not job.plain:
+        raise ProgramError("it misreads this kind")
     values = {
         "format": job.format,
         "input": f"in.{job.format}",
         "demuxer": _DEMUXERS.get(job.format, f"{job.format}_pipe"),
+        "filter": "unpremultiply=inplace=1" if job.format == "svg" else "null",
         "pixels": "rgba" if job.has_alpha else "rgb24",
         "depth": job.depth,
         "page": job.page,

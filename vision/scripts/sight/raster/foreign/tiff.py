@@ -11,6 +11,13 @@ from sight.raster.limits import CUT_SHORT, damaged
 
 _WIDTH, _HEIGHT, _DEPTH, _COLOR_MODEL, _SAMPLES, _EXTRA_SAMPLES = 256, 257, 258, 262, 277, 338
 _STRIPS, _TILES = (273, 279), (324, 325)  # their offsets and their sizes
+_COMPRESSION, _SAMPLE_FORMAT = 259, 339
+_PLAIN_VALUES = {
+    _DEPTH: (1, 4, 8, 16),
+    _COMPRESSION: (1, 2, 3, 4, 5, 8, 32773, 32946),  # none, fax, LZW, deflate and PackBits
+    _COLOR_MODEL: (0, 1, 2, 3),  # grey, RGB and palette
+    _SAMPLE_FORMAT: (1,),  # unsigned
+}
 _RGB_MODEL = 2
 _ALPHA_SAMPLES = (1, 2)  # premultiplied or not
 
@@ -50,16 +57,22 @@ def read_header(data: bytes) -> Header:
     return _page_header(file, pages[0], len(pages))
 
 
-def single_page(data: bytes, page: int) -> tuple[bytes, Header, int]:
-    """A TIFF of that page alone that states no orientation, with the page's true header and depth."""
-    file = Directories(data)
-    at = _pages(file)[page - 1]
-    try:
-        header = _page_header(file, at, 1)
-        depth = 16 if file.value(file.tags(at), _DEPTH) == 16 else 8
-    except struct.error:
-        raise damaged("tiff", f"the header of page {page} is not valid") from None
-    limits.check_size(header.width, header.height)
-    if header.damage:
-        raise damaged("tiff", header.damage)
-    return file.with_only(at), header, depth
+class Page:
+    """`data` is a TIFF of this page alone that states no orientation; `header` states the true one."""
+
+    def __init__(self, data: bytes, number: int) -> None:
+        file = Directories(data)
+        at = _pages(file)[number - 1]
+        try:
+            tags = file.tags(at)
+            self.header = _page_header(file, at, 1)
+            self.depth = file.value(tags, _DEPTH, 1)
+            self.is_plain = _TILES[0] not in tags and all(
+                file.value(tags, tag, 1) in values for tag, values in _PLAIN_VALUES.items()
+            )
+        except struct.error:
+            raise damaged("tiff", f"the header of page {number} is not valid") from None
+        limits.check_size(self.header.width, self.header.height)
+        if self.header.damage:
+            raise damaged("tiff", self.header.damage)
+        self.data = file.with_only(at)

@@ -16,11 +16,12 @@ def is_interpolated(width: int, across: int, down: int) -> bool:
 
 
 def upsample(rows: list[bytes], across: int, down: int, interpolated: bool) -> Iterator[bytes]:
-    """Enlarges a plane by whole factors."""
+    """Enlarges a plane by whole factors. Empties `rows` as it goes, to free them."""
     size = len(rows[0])
+    rows.reverse()
     if not interpolated:
-        for row in rows:
-            yield from [interleave([row] * across)] * down
+        while rows:
+            yield from [interleave([rows.pop()] * across)] * down
         return
     lanes, spread = Lanes(2 * size), bytearray(2 * size)
     first, last = 0xFFFF, 16 * (size - 1)
@@ -31,9 +32,10 @@ def upsample(rows: list[bytes], across: int, down: int, interpolated: bool) -> I
 
     # libjpeg rounds alternate pixels up and down, in sixteenths.
     round_even, round_odd = (lanes.one * n for n in ((8, 7) if across == down else (4, 8)))
-    above = here = widen(rows[0])
-    for y in range(len(rows)):
-        below = widen(rows[min(y + 1, len(rows) - 1)])
+    above = here = widen(rows[-1])
+    while rows:
+        rows.pop()
+        below = widen(rows[-1]) if rows else here
         near = here * 3
         for sums, rounding in ((near + above, round_even), (near + below, round_odd))[:down]:
             if across == 1:
