@@ -23,7 +23,7 @@ def fallback_to(server, key=None):
     ("message", "changed"),
     [
         (
-            "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.",
+            "Unsupported parameter: 'max_tokens' is not supported. Use 'max_completion_tokens' instead.",
             {"max_tokens": None, "max_completion_tokens": 4096, "temperature": 0.2},
         ),
         ("`temperature` is deprecated for this model.", {"temperature": None, "max_tokens": 4096}),

@@ -130,13 +130,15 @@ def test_ui_without_a_model_that_locates_has_no_boxes(run, endpoint, shot):
     assert (result.code, [element["box"] for element in result.json["elements"]]) == (5, [None])
 
 
+CONTROLS = [("button", "Save & close"), ("textbox", "Email")]
 TREES = {
     "html": """<!DOCTYPE html><title>Nope</title><script>"<a>Nope</a>"</script><div hidden><a>Nope</a></div>
-        <button aria-label="x">Save &amp; close</button><INPUT placeholder=Email><input type=hidden value=Nope>""",
+        <button aria-label="x">Save &amp; close</button><INPUT placeholder=Email>
+        <input type=hidden value=Nope>""",
     "playwright": '- main:\n  - button "Save & close" [ref=e2]\n  - textbox "Email"\n',
     "devtools": 'uid=1_0 RootWebArea "Page"\n  uid=1_1 button "Save & close"\n  uid=1_2 textbox "Email"',
-    "json": '{"role": "WebArea", "children": [{"role": "button", "name": "Save & close"}, {"role": "textbox", "name": "Email"}]}',
-    "protocol": '[{"role": {"value": "button"}, "name": {"value": "Save & close"}}, {"role": {"value": "textbox"}, "name": {"value": "Email"}}]',
+    "json": json.dumps({"children": [{"role": role, "name": name} for role, name in CONTROLS]}),
+    "protocol": json.dumps([{"role": {"value": role}, "name": {"value": name}} for role, name in CONTROLS]),
 }
 
 

@@ -1,0 +1,192 @@
+"""What holds for the product as a whole: its imports, its front door, and the ways to install it."""
+
+import ast
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+import yaml
+
+from support.paths import EXAMPLES, ROOT, SCRIPTS, SKILL
+from support.scripts import clean_environment
+
+LAYERS = ["cli", "bridge ledger", "reading", "store", "model", "views", "measure", "raster"]
+SCRIPT_NAMES = ["see", "pixels", "extract", "score", "recall", "bridge"]
+SKILL_TEXT = (SKILL / "SKILL.md").read_text(encoding="utf-8")
+PAGES = [ROOT / "README.md", EXAMPLES / "README.md", *SKILL.rglob("*.md"), *(ROOT / "docs").glob("*.md")]
+
+
+def imports():
+    for path in SCRIPTS.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"), feature_version=(3, 9))):
+            if isinstance(node, ast.Import):
+                yield from ((path, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                assert node.level == 0, f"{path} has a relative import"
+                yield from ((path, f"{node.module}.{alias.name}") for alias in node.names)
+
+
+def depth(package):
+    return next((at for at, layer in enumerate(LAYERS) if package in layer.split()), len(LAYERS))
+
+
+def is_standard(name):
+    if hasattr(sys, "stdlib_module_names"):
+        return name in sys.stdlib_module_names
+    origin = getattr(find_spec(name), "origin", None) or ""
+    return origin in ("built-in", "frozen") or (
+        origin.startswith(sysconfig.get_path("stdlib")) and "site-packages" not in origin
+    )
+
+
+def test_imports_point_down():
+    packages = {path.name for path in (SCRIPTS / "sight").iterdir() if any(path.glob("*.py"))}
+    assert packages == set(" ".join(LAYERS).split())
+    for path, name in imports():
+        parts = path.relative_to(SCRIPTS).with_suffix("").parts
+        if parts[0] == "sight" and name.startswith("sight."):
+            user, used = parts[1], name.split(".")[1]
+            assert user == used or depth(used) > depth(user) or used not in packages, f"{path} imports {name}"
+
+
+def test_the_product_imports_only_the_standard_library():
+    names = {name.split(".")[0] for _, name in imports()} - {"sight"}
+    assert "zlib" in names and not is_standard("PIL")
+    assert sorted(name for name in names if not is_standard(name)) == []
+
+
+def test_an_untouched_screenshot_loads_no_codec(endpoint, shot, home):
+    command = [sys.executable, "-S", "-X", "importtime", SCRIPTS / "see.py", shot]
+    done = subprocess.run(
+        command, env=clean_environment(**endpoint.settings, VISION_HOME=home), capture_output=True
+    )
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
+    assert done.returncode == 0 and "sight.raster.header" in loaded
+    assert not loaded & {"sight.raster.decode", "sight.raster.ops", "typing", "dataclasses", "urllib.request"}
+
+
+def test_the_skill_is_short_and_triggers_on_what_a_blind_model_meets():
+    front = yaml.safe_load(SKILL_TEXT.split("---\n")[1])
+    triggers = [
+        "[Image #1]",
+        "[Unsupported Image]",
+        "URL",
+        "look at this screenshot",
+        "看看这张图",
+        "读一下报错截图",
+        "识别图片文字",
+    ]
+    assert len(SKILL_TEXT.splitlines()) < 130 and front["name"] == SKILL.name
+    assert [trigger for trigger in triggers if trigger not in front["description"]] == []
+
+
+def test_the_skill_is_valid_under_the_specification():
+    assert pytest.importorskip("skills_ref", reason="skills-ref needs Python 3.11").validate(SKILL) == []
+
+
+def obliging_model(request):
+    """A reply of the right form for each prompt. Of the doctor's number it knows nothing."""
+    replies = {
+        '"checks"': {"checks": [{"number": n, "seen": "it", "verdict": "pass"} for n in (1, 2)]},
+        '"cells"': {"cells": [{"row": 1, "column": 1, "text": "a"}]},
+        '"elements"': {"elements": [{"type": "button", "bbox_2d": [1, 1, 99, 99]}]},
+        "Find this": [{"bbox_2d": [10, 10, 99, 99]}],
+    }
+    fields = {"total": {"label": "TOTAL", "text": "23.40"}}
+    return json.dumps(next((reply for sign, reply in replies.items() if sign in request.prompt), fields))
+
+
+def test_each_command_in_the_skill_runs(run, endpoint, tmp_path):
+    shutil.copytree(EXAMPLES / "receipts", tmp_path / "receipts")
+    for name, example in {
+        "shot": "error-dialog",
+        "sheet": "sprite-sheet",
+        "before": "before",
+        "after": "after",
+    }.items():
+        shutil.copy(EXAMPLES / f"{example}.png", tmp_path / f"{name}.png")
+    endpoint.reply(obliging_model)
+    commands = re.findall(r"python3 scripts/(\w+)\.py ([^`\n]+)", SKILL_TEXT)
+    assert len(commands) == SKILL_TEXT.count("python3 scripts/") > 20
+    for script, line in commands:
+        line, _, output = line.partition(" > ")
+        result = run(script, *shlex.split(line), env={"VISION_MODEL": "qwen3-vl"})
+        assert result.code == {"diff": 1, "--doctor": 4}.get(line.split()[0], 0), (line, result.err)
+        if output:
+            (tmp_path / output).write_text(result.out, encoding="utf-8")
+
+
+def test_links_lead_somewhere_and_the_skills_stay_inside_it():
+    for page in PAGES:
+        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+            target = (page.parent / link).resolve()
+            assert target.exists() and (SKILL not in page.parents or SKILL in target.parents), (
+                f"{page}: {link}"
+            )
+
+
+@pytest.mark.parametrize("script", SCRIPT_NAMES)
+def test_the_manual_names_each_option(run, script):
+    manual = "".join(page.read_text(encoding="utf-8") for page in (SKILL / "references").glob("*.md"))
+    usage = run(script, "--help").out
+    for command in re.findall(r"^    (\w+)  ", usage, re.MULTILINE):
+        usage += run(script, command, "--help").out
+    options = set(re.findall(r"--[a-z][a-z-]+[a-z]", usage)) - {"--help", "--question", "--output"}
+    assert options and sorted(option for option in options if option not in manual) == []
+
+
+def test_the_examples_that_need_no_model_show_todays_output(run):
+    page = (EXAMPLES / "README.md").read_text(encoding="utf-8")
+    shown = re.findall(r"^\$ python3 vision/scripts/pixels\.py (.+)\n(.+)", page, re.MULTILINE)
+    assert (
+        shown
+        and [(line, run("pixels", *shlex.split(line), cwd=ROOT).out.strip()) for line, _ in shown] == shown
+    )
+
+
+def test_a_read_only_copy_without_underscore_files_works(run, tmp_path):
+    copy = shutil.copytree(SKILL, tmp_path / "skills" / "vision", ignore=shutil.ignore_patterns("_*"))
+    paths = [copy, *copy.rglob("*")]
+    for path in paths:
+        path.chmod(0o555)
+    try:
+        result = run("see", EXAMPLES / "sprite-sheet.png", folder=copy / "scripts")
+        assert (result.code, result.out) == (0, "An answer.\n")
+        assert [run(name, "--help", folder=copy / "scripts").code for name in SCRIPT_NAMES] == [0] * 6
+    finally:
+        for path in paths:
+            path.chmod(0o755)
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_pip_install_gives_working_commands(endpoint, home, tmp_path, route):
+    def call(*command, **options):
+        done = subprocess.run(command, capture_output=True, text=True, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    source, programs = tmp_path / "source", tmp_path / "venv" / Path(sys.executable).parent.name
+    shutil.copytree(SKILL, source / "vision", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    if route == "git":
+        for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "All"]):
+            call("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *step, cwd=source)
+    # Built with this environment's hatchling, so that the test needs no network.
+    pip, offline = [sys.executable, "-m", "pip"], ["--no-index", "--no-build-isolation"]
+    call(*pip, "wheel", *offline, "-w", tmp_path, f"git+{source.as_uri()}" if route == "git" else source)
+    call(sys.executable, "-m", "venv", "--without-pip", programs.parent)
+    call(*pip, "--python", programs.parent, "install", "--no-index", *tmp_path.glob("*.whl"))
+    environment = clean_environment(**endpoint.settings, VISION_HOME=home, PYTHONPATH=None)
+    assert call(programs / "vision-see", EXAMPLES / "sprite-sheet.png", env=environment) == "An answer.\n"
+    assert all(
+        "usage" in call(programs / f"vision-{name}", "--help", env=environment) for name in SCRIPT_NAMES
+    )
