@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import json
 import os
@@ -22,6 +23,10 @@ EXIT_PIPE_CLOSED = 141
 
 class Parser(argparse.ArgumentParser):
     """Reports a wrong call in two lines, like any other error."""
+
+    def _get_formatter(self) -> argparse.HelpFormatter:
+        # With no width, argparse imports shutil and three compressors to ask the terminal for one.
+        return self.formatter_class(prog=self.prog, width=100)  # type: ignore[call-arg]
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(message, f"See {self.prog} --help.")
@@ -51,6 +56,8 @@ def run(command: Callable[[list[str]], int]) -> int:
         # Python flushes stdout again at exit, which would fail the same way.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return EXIT_PIPE_CLOSED
+    finally:
+        gc.freeze()  # spares the exit a sweep of everything, which is a tenth of a short run
 
 
 def emit(text: str) -> None:
