@@ -10,12 +10,13 @@ from sight.errors import ImageError
 from sight.raster.image import Image
 from sight.raster.png.decoder import decode_png
 from sight.raster.png.structure import SIGNATURE, Png
-from sight.raster.rows import interleave
+from sight.raster.rows import interleave, map_rows
 
 _PPM = re.compile(rb"P6\s(\d+)\s(\d+)\s()(255)\s")
 _PAM = re.compile(
     rb"P7\nWIDTH (\d+)\nHEIGHT (\d+)\nDEPTH ([1-4])\nMAXVAL (255|1|65535)\n.*?ENDHDR\n", re.DOTALL
 )
+_PARTLY_CLEAR = re.compile(rb"[\x01-\xfe]")
 _ONE_TO_FULL = b"\0".ljust(256, b"\xff")
 
 
@@ -42,6 +43,19 @@ def read_output(path: Path, sizes: Collection[tuple[int, int]]) -> Image:
     if channels == 2:
         rows = [interleave([row[0::2]] * 3 + [row[1::2]]) for row in rows]
     return Image(width, height, {1: "L", 3: "RGB"}.get(channels, "RGBA"), rows)
+
+
+def unpremultiplied(image: Image) -> Image:
+    """For RGBA whose colours come multiplied by alpha, as ffmpeg's drawings of SVG do."""
+
+    def restore(row: bytes) -> bytes:
+        restored = bytearray(row)
+        for found in _PARTLY_CLEAR.finditer(row[3::4]):
+            at, alpha = 4 * found.start(), found[0][0]
+            restored[at : at + 3] = [min(255, value * 255 // alpha) for value in row[at : at + 3]]
+        return bytes(restored)
+
+    return Image(image.width, image.height, image.mode, map_rows(restore, image.rows))
 
 
 def _check_size(width: int, height: int, sizes: Collection[tuple[int, int]]) -> None:

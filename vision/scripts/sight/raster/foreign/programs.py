@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sight.errors import ImageError, NoConverterError
-from sight.raster.foreign.output import read_output
+from sight.raster.foreign.output import read_output, unpremultiplied
 from sight.raster.image import Image
 
 TIME_LIMIT_SECONDS = 60
@@ -21,7 +21,7 @@ TIME_LIMIT_SECONDS = 60
 _MAGICK = "{format}:{input}[0] -colorspace sRGB -strip -depth {depth} pam:out.pam"
 _FFMPEG = (
     "-nostdin -v error -xerror -protocol_whitelist file -f {demuxer} -i {input}"
-    " -frames:v 1 -vf {filter} -sws_flags +accurate_rnd+full_chroma_int -pix_fmt {pixels} -c:v pam -f image2 out.pam"
+    " -frames:v 1 -sws_flags +accurate_rnd+full_chroma_int -pix_fmt {pixels} -c:v pam -f image2 out.pam"
 )
 _ARGUMENTS = {
     "avifdec": "--depth 8 {input} out.png",
@@ -170,7 +170,6 @@ def _convert_with(name: str, program: str, job: Job) -> Image:
         "format": job.format,
         "input": f"in.{job.format}",
         "demuxer": _DEMUXERS.get(job.format, f"{job.format}_pipe"),
-        "filter": "unpremultiply=inplace=1" if job.format == "svg" else "null",
         "pixels": "rgba" if job.has_alpha else "rgb24",
         "depth": job.depth,
         "page": job.page,
@@ -190,4 +189,4 @@ def _convert_with(name: str, program: str, job: Job) -> Image:
             raise ProgramError(error.cause) from None
     if job.has_alpha and image.mode != "RGBA" and job.format in _DEMUXERS:
         raise ProgramError("it drops transparency")
-    return image
+    return unpremultiplied(image) if (name, job.format) == ("ffmpeg", "svg") else image
