@@ -19,7 +19,7 @@ from support.sheets import KINDS, make_sheet, pixels
 
 SEEDS = range(40)
 REAL_WEIGHT = 3
-LONE_WEIGHT = 0.2  # whoever asks for a grid mostly has one
+LONE_WEIGHT = 0.1  # whoever asks for a grid mostly has one
 SHRINKAGE = 0.4
 
 

@@ -38,7 +38,7 @@ class Repetition:
 
 class Axis:
     def __init__(self, lines: list[bytes], sample: list[bytes]) -> None:
-        """`lines` mask what is not background. `sample` has planes of a few pixels of each line, mask last."""
+        """`lines` mask what is drawn. `sample` has planes of a few pixels of each line, the mask last."""
         self.length = len(lines)
         self.breadth = len(lines[0])
         self.ink = [line.count(255) for line in lines]
@@ -52,6 +52,8 @@ class Axis:
         edges = [sum(line) for line in cut_rows(steps.translate(_CONTRAST), depth)]
         self.unit = _pixel_size(edges)
         self.seams = _seams(edges, self.unit, floor=depth / 4)
+        self.breaks = _breaks(steps, depth, self.unit)
+        self.grain = 1 - (steps.count(0) + planes.above(steps, 8).count(255)) / len(steps)  # high in photos
         self.shapes = Repetition(sample[-1], self.length)
         self.details = Repetition(planes.above(steps, 20), self.length)
 
@@ -114,3 +116,11 @@ def _seams(edges: list[int], unit: int, floor: float) -> list[float]:
             rival = sorted(near)[-min(3, len(near))]
             seams[x] = max(0, edges[x] - rival) / (edges[x] + usual)
     return seams
+
+
+def _breaks(steps: bytes, depth: int, unit: int) -> list[float]:
+    """At each cut, the share of edges that run straight on and stand alone, as no texture's do."""
+    straight = planes.minimum([steps, planes.moved(steps, 1), planes.moved(steps, -1)])
+    beside = planes.minimum([planes.moved(steps, unit * depth), planes.moved(steps, -unit * depth)])
+    alone = planes.above(planes.excess(straight, beside), 8)
+    return [*((line.count(255) / depth) ** 0.75 for line in cut_rows(alone, depth)), 0.0]

@@ -40,7 +40,7 @@ def describe_colors(image: Image, limit: int) -> dict[str, object]:
     if clear:
         result["transparent"] = _share(clear, pixels)
     complete = sum(counts.values()) + clear == pixels
-    result["distinct"] = len(counts) if complete else f"over {MAX_TALLIED}"
+    result["distinct"] = len(counts) if complete else None
     if 2 * sum(count for _, count in counts.most_common(limit)) < pixels - clear:
         result["tones"] = _tones(image, limit)
     return result

@@ -116,7 +116,7 @@ def _of_any_color(image: Image, backdrop: Backdrop | None, least: float | None) 
 
 
 def _shaded(image: Image, tally: Tally) -> bool:
-    """Whether the largest shapes have the ever-changing levels of a photo, not the flat fills of a drawing."""
+    """Whether the largest shapes have the varied levels of a photo, not the fills of a drawing."""
     step, channel = image.channels, min(1, image.channels - 1)
     varied = total = 0
     for left, top, right, bottom in nlargest(10, tally.boxes, key=box_area):

@@ -65,10 +65,7 @@ class Difference:
 
 def _changes(a: bytes, b: bytes, channels: int, tolerance: int) -> bytes:
     """A byte a pixel, 0 where it is the same in both rows."""
-    if tolerance:
-        unlike = number(planes.above(planes.distance(a, b), tolerance))
-    else:
-        unlike = number(a) ^ number(b)
+    unlike = number(planes.above(planes.distance(a, b), tolerance)) if tolerance else number(a) ^ number(b)
     gathered = unlike
     for channel in range(1, channels):
         gathered |= unlike >> 8 * channel

@@ -11,68 +11,70 @@ from statistics import fmean, median
 from sight.measure.axis import Axis, Repetition
 from sight.measure.lattice import Lattice, fitted_lattice, regular_lattices, whole
 
-SHORTLIST = 8
+SHORTLIST = 6
 
 # tests/measure/fit_grid.py fits these.
 WEIGHTS = {
-    "divided": 0.9,
-    "gutters_inside": -1.7,
-    "seams_inside": -0.6,
+    "divided": 1.2,
+    "gutters_inside": -1.6,
+    "seams_inside": -0.5,
     "single": 3.0,
-    "single_length": -0.8,
-    "even": 0.2,
-    "nearly_even": -1.0,
-    "count": -0.1,
-    "tiny": -0.6,
-    "round_size": -0.2,
-    "usual_size": 0.5,
-    "gutters": 0.3,
-    "narrows": 1.6,
-    "severed": -2.1,
-    "solid": -1.6,
-    "no_neighbours": -1.4,
-    "seams": -0.5,
-    "strong_seams": 1.4,
-    "weakest_seams": 0.3,
-    "drift": -2.2,
-    "zigzag": -1.8,
-    "blank_between": -0.8,
-    "blank_before": -0.7,
-    "blank_after": 0.1,
-    "ink_outside": -5.4,
-    "shapes_repeat": 4.9,
-    "shapes_off_beat": -1.1,
-    "shapes_repeat_sooner": -5.8,
-    "details_repeat": 4.5,
-    "details_off_beat": 0.9,
-    "details_repeat_sooner": -2.2,
+    "single_length": -0.3,
+    "single_grain": 2.1,
+    "even": 0.8,
+    "nearly_even": -0.9,
+    "tiny": -1.9,
+    "usual_size": 0.2,
+    "gutters": 0.4,
+    "narrows": 2.3,
+    "severed": -1.8,
+    "no_neighbours": -1.3,
+    "seams": -0.9,
+    "strong_seams": 1.1,
+    "breaks": 1.4,
+    "drift": -2.9,
+    "zigzag": -2.6,
+    "blank_between": -1.6,
+    "blank_before": -1.6,
+    "blank_after": 0.2,
+    "ink_outside": -4.9,
+    "shapes_repeat": 5.1,
+    "shapes_off_beat": -1.0,
+    "shapes_repeat_sooner": -5.9,
+    "details_repeat": 3.9,
+    "details_off_beat": -1.1,
+    "details_repeat_sooner": -1.8,
     "fractional": -1.2,
-    "centred": 0.7,
-    "spare": -0.7,
-    "fitted": -2.0,
-    "lone": -2.1,
-    "square": 0.1,
-    "square_tiles": 4.0,
-    "stretch": -2.3,
-    "same_kind": 2.1,
+    "centred": 1.1,
+    "spare": -1.1,
+    "fitted": -2.6,
+    "lone": -0.8,
+    "lone_long": -1.4,
+    "square_tiles": 5.8,
+    "few_touching": -1.7,
+    "stretch": -2.4,
+    "same_origin": 0.7,
+    "same_kind": 0.8,
 }
 
 _SHIFTS = sorted({round(1.07**power) for power in range(16, 180)})
 
 
 def score(evidence: dict[str, float]) -> float:
-    return sum(WEIGHTS.get(name, 0) * value for name, value in evidence.items())
+    return sum(WEIGHTS[name] * value for name, value in evidence.items())
 
 
 def propose(axis: Axis) -> list[Lattice]:
     """The lattices worth weighing, with their evidence and scores."""
-    seams, gutters = _Comb(axis.seams), _Comb(_openness(axis))
+    seams, breaks, gutters = _Comb(axis.seams), _Comb(axis.breaks), _Comb(_openness(axis))
     lattices = [whole(axis)]
     families: dict[str, list[Lattice]] = {}
     for lattice in regular_lattices(axis):
         (lattices if lattice.kind == "even" else families.setdefault(lattice.kind, [])).append(lattice)
     for family in families.values():
-        best = nlargest(SHORTLIST, family, key=seams.match) + nlargest(SHORTLIST, family, key=gutters.match)
+        best = (
+            one for comb in (seams, breaks, gutters) for one in nlargest(SHORTLIST, family, key=comb.match)
+        )
         lattices += dict.fromkeys(best)
     fitted = fitted_lattice(axis, lattices)
     if fitted:
@@ -80,22 +82,27 @@ def propose(axis: Axis) -> list[Lattice]:
     for lattice in lattices:
         lattice.evidence = _insides(lattice, seams)
         if lattice.count == 1:
-            lattice.evidence.update(single=1, single_length=log(axis.length / 64))
+            lattice.evidence.update(single=1, single_length=log(axis.length / 64), single_grain=axis.grain)
         else:
-            lattice.evidence.update(_size(lattice), **_cuts(lattice, seams, gutters), **_contents(lattice))
+            lattice.evidence.update(
+                _size(lattice), **_cuts(lattice, seams, breaks, gutters), **_contents(lattice)
+            )
         lattice.score = score(lattice.evidence)
     return lattices
 
 
 def pair_evidence(across: Lattice, down: Lattice) -> dict[str, float]:
+    stretch = abs(log(across.pitch / down.pitch))
     lone = across.count == down.count == 1
     square = not lone and abs(across.pitch - down.pitch) < 0.6
+    touching = min(across.evidence.get("severed", 0), down.evidence.get("severed", 0)) > 0.3
     return {
         "lone": lone,
-        "square": square,
-        "square_tiles": square
-        and min(across.evidence.get("severed", 0), down.evidence.get("severed", 0)) > 0.3,
-        "stretch": 0 if lone else min(abs(log(across.pitch / down.pitch)), 2),
+        "lone_long": lone and max(0, stretch - log(2.5)),
+        "square_tiles": square and touching,
+        "few_touching": touching and max(0, log(30 / (across.count * down.count))),
+        "stretch": 0 if lone else min(stretch, 2),
+        "same_origin": not lone and across.origin == down.origin and across.pitch % 1 == down.pitch % 1 == 0,
         "same_kind": across.kind == down.kind and abs(across.origin - down.origin) < 0.6,
     }
 
@@ -136,29 +143,24 @@ def _size(lattice: Lattice) -> dict[str, float]:
         lattice.kind: 1,
         "nearly_even": lattice.kind != "fitted"
         and 0.5 < abs(lattice.axis.length - lattice.count * pitch) <= 2,
-        "count": log(lattice.count),
         "tiny": max(0, log(16 / pitch)),
-        "round_size": pitch % 8 == 0,
         "usual_size": pitch in (8, 16, 32, 64, 128, 256),
     }
 
 
-def _cuts(lattice: Lattice, seams: _Comb, gutters: _Comb) -> dict[str, float]:
+def _cuts(lattice: Lattice, seams: _Comb, breaks: _Comb, gutters: _Comb) -> dict[str, float]:
     """Whether the cuts look like the borders of cells."""
     depths = list(lattice.depths().values())
     clean, seam = depths.count(0), seams.match(lattice)
-    solid = min(lattice.axis.ink) == lattice.axis.breadth
-    # A grid twice or three times too fine has good cuts too, but only every second or third.
-    weakest = min(seams.match(lattice, skip_every=parts) for parts in (2, 3))
     return {
         "gutters": log1p(clean) * clean / max(1, len(depths)),
+        # A grid twice too fine has good cuts too, but only the even ones.
         "narrows": log1p(max(0, gutters.match(lattice, skip_every=2))),
         "severed": _mean([sqrt(depth) for depth in depths]),
-        "solid": solid,
         "no_neighbours": not depths,
         "seams": log1p(max(0, seam)),
         "strong_seams": log1p(max(0, seam - 4)),
-        "weakest_seams": log1p(max(0, weakest)),
+        "breaks": log1p(max(0, breaks.match(lattice) - 1)),
     }
 
 

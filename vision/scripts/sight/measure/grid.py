@@ -16,6 +16,7 @@ from sight.raster.rows import cut_rows
 
 FINALISTS = 30
 SURE = 0.9  # the share of all the odds that a certain reading must hold
+SURE_IF_ALIKE = 0.7  # where the frames are whole and resemble each other
 MAX_STRETCH = 3  # of a cell's long side to its short one
 MAX_LISTED_ROWS = 500
 
@@ -144,11 +145,16 @@ def _doubt(sheet: Sheet, reading: Reading, share: float) -> str | None:
         doubt = _axis_doubt(lattice, name) if lattice.count > 1 else None
         if doubt:
             return doubt
-        if lattice.count > 1 and not (_convincing(lattice) or (stretch < 1.2 and _convincing(other))):
+        borrows = stretch < 1.2 and lattice.kind == other.kind  # square cells vouch for both axes
+        if lattice.count > 1 and not (_convincing(lattice) or (borrows and _convincing(other))):
             return f"the {name} are few and unlike, so the gaps between them may be chance"
     if stretch > MAX_STRETCH:
         return "the cells would be long and thin, more like lines of text or stripes than frames"
-    return "another grid fits nearly as well" if share < SURE else None
+    alike = all(
+        not one.evidence["divided"] and (one.count == 1 or one.evidence["shapes_repeat"] > 0.55)
+        for one in reading
+    )
+    return "another grid fits nearly as well" if share < (SURE_IF_ALIKE if alike else SURE) else None
 
 
 def _axis_doubt(lattice: Lattice, name: str) -> str | None:
@@ -164,6 +170,8 @@ def _axis_doubt(lattice: Lattice, name: str) -> str | None:
     leftover = max(lattice.edges[0], lattice.axis.length - lattice.edges[-1]) / lattice.pitch
     if leftover > 0.9 or (leftover > 0.1 and (evidence["blank_after"] or evidence["blank_before"])):
         return f"the blank space beside the {name} may be a margin or empty cells"
+    if lattice.origin < -lattice.pitch / 6 and lattice.count < 4:
+        return f"the outer {name} would be cut short by the edge of the picture"
     if evidence["zigzag"] > 0.15:
         return f"the {name} are alike in pairs, so two may make one frame"
     return None
@@ -176,7 +184,7 @@ def _convincing(lattice: Lattice) -> bool:
     cuts, evidence = len(lattice.depths()), lattice.evidence
     if cuts < 3 and lattice.kind != "even" and lattice.pitch < 24:
         return False
-    return cuts >= 4 or evidence["shapes_repeat"] > 0.3 or evidence["seams"] > 1.5
+    return evidence["shapes_repeat"] > (0.3 if cuts < 8 else 0) or evidence["seams"] > 1.5
 
 
 def _given(axis: Axis, size: float) -> tuple[Lattice, Layout]:

@@ -10,7 +10,7 @@ from sight.measure.bitmap import Disc
 from sight.measure.blobs import Tally, box_area, shared_area
 from sight.measure.patches import LEVELS, Patch, Surface
 from sight.measure.relief import Relief
-from sight.measure.rounds import Round, find_rounds
+from sight.measure.rounds import TRAY, Round, find_rounds
 from sight.raster.image import Box, Image
 
 WORKING_SIDE = 640
@@ -45,7 +45,7 @@ def _hint(patch: Patch) -> list[Disc]:
 
 
 def _choose(rounds: list[Round], patches: list[Patch], frame: Box) -> list[Thing]:
-    """Candidates that do not overlap. Size counts in their favour, so that a coin beats its own markings."""
+    """Candidates that do not overlap. Size counts, so that a coin beats its own markings."""
     good = [one for one in rounds if one.score > GOOD]
     discs: list[Round] = []
     for one in sorted(rounds, key=lambda one: -one.score * one.radius ** (0.25 if one.score > GOOD else 0.1)):
@@ -69,7 +69,9 @@ def _choose(rounds: list[Round], patches: list[Patch], frame: Box) -> list[Thing
 def _beats(patch: Patch, rivals: list[Round]) -> bool:
     """Whether this is one irregular object, rather than round ones that touch or cast shadows."""
     fair = [one for one in rivals if one.score > 0.55 * patch.score]
-    if any((one.area > 0.55 * patch.area and one.score > GOOD) or one.area > 1.5 * patch.area for one in fair):
+    if any(
+        (one.area > 0.55 * patch.area and one.score > GOOD) or one.area > 1.5 * patch.area for one in fair
+    ):
         return False
     if sum(one.area for one in fair if one.score > 0.95 * patch.score) > 0.3 * patch.area:
         return False
@@ -79,7 +81,7 @@ def _beats(patch: Patch, rivals: list[Round]) -> bool:
 
 def _is_tray(thing: Thing, rounds: list[Round], frame: Box) -> bool:
     """A plate or a sheet of paper: something large on which the objects lie."""
-    if thing.area < 0.15 * box_area(frame):
+    if thing.area < TRAY * box_area(frame):
         return False
     carried: list[Round] = []
     for one in rounds:

@@ -64,6 +64,10 @@ def maximum(planes: Sequence[bytes]) -> bytes:
     return result.to_bytes(length, "little")
 
 
+def minimum(planes: Sequence[bytes]) -> bytes:
+    return maximum([plane.translate(NEGATIVE) for plane in planes]).translate(NEGATIVE)
+
+
 def distance(first: bytes, second: bytes) -> bytes:
     """|first - second|"""
     a, b = number(first), number(second)
@@ -75,11 +79,6 @@ def excess(first: bytes, second: bytes) -> bytes:
     """first - second, or 0 where that is negative."""
     b = number(second)
     return (_larger(number(first), b, len(first)) - b).to_bytes(len(first), "little")
-
-
-def add(planes: Sequence[bytes]) -> bytes:
-    """The sum of planes whose values are small enough never to pass 255 together."""
-    return sum(map(number, planes)).to_bytes(len(planes[0]), "little")
 
 
 def both(first: bytes, second: bytes) -> bytes:

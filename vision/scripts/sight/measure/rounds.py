@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator
+from functools import cache
 from heapq import nlargest
 from math import cos, hypot, log2, pi, sin, sqrt
 from operator import mul
@@ -16,6 +18,7 @@ from sight.raster.lanes import number
 
 RAYS = 32
 MAX_SEEDS = 400
+TRAY = 0.15  # the least share of a photo that a plate or a sheet of paper under the objects takes
 _RADII = (7, 8, 9, 10, 11, 12, 13)  # one octave; larger circles are sought in a halved photo
 _TRACED_RADIUS = 20  # a circle is traced in the smallest copy that leaves it this large
 _FULL_VOTE = 7
@@ -55,8 +58,11 @@ def find_rounds(relief: Relief, hints: Iterable[Disc]) -> list[Round]:
             (disc for _, disc in nlargest(10 * MAX_SEEDS, _vote(layer))), 10 + (MAX_SEEDS >> level)
         )
         seeds += [(x * 2**level, y * 2**level, radius * 2**level) for x, y, radius in voted]
-    rounds = []
-    for x, y, radius in _distinct(seeds, 5 * MAX_SEEDS):
+    rounds: list[Round] = []
+    faces: list[Disc] = []  # of clear objects too small to be trays: circles on them are only markings
+    for x, y, radius in sorted(_distinct(seeds, 5 * MAX_SEEDS), key=lambda disc: -disc[2]):
+        if any(radius < 0.7 * r and hypot(x - a, y - b) < r - 0.5 * radius for a, b, r in faces):
+            continue
         level = min(max(0, int(log2(radius / _TRACED_RADIUS))), len(pyramid) - 1)
         scale = 1 << level
         outline, score = _trace(pyramid[level], (x / scale, y / scale, radius / scale))
@@ -65,6 +71,8 @@ def find_rounds(relief: Relief, hints: Iterable[Disc]) -> list[Round]:
             if found.radius > 4:
                 found.score *= 0.95 + 0.6 * relief.distinctness(found.disc)
                 rounds.append(found)
+                if found.score > 0.7 and found.area < TRAY * relief.width * relief.height:
+                    faces.append(found.disc)
     return rounds
 
 
@@ -87,34 +95,49 @@ def _vote(relief: Relief) -> Iterator[tuple[int, Disc]]:
 
 
 def _distinct(discs: Iterable[Disc], limit: int) -> list[Disc]:
+    """The first `limit` discs that are not near copies of earlier ones."""
     kept: list[Disc] = []
+    by_x: list[Disc] = []
     for x, y, radius in discs:
         near = 0.25 * radius
-        if not any(
-            abs(x - a) < near and abs(y - b) < near and abs(radius - r) < 0.6 * near for a, b, r in kept
-        ):
+        beside = by_x[bisect_left(by_x, (x - near,)) : bisect_left(by_x, (x + near,))]
+        if not any(abs(y - b) < near and abs(radius - r) < 0.6 * near for _, b, r in beside):
             kept.append((x, y, radius))
+            insort(by_x, kept[-1])
             if len(kept) == limit:
                 break
     return kept
 
 
+@cache
+def _rays(radius: int) -> tuple[int, list[list[tuple[int, int]]]]:
+    """Where the rays start, and the pixels on each, from well inside the radius to well outside."""
+    along = range(max(0, int(0.7 * radius) - 3), int(1.3 * radius) + 8)
+    return along[0], [[(round(dx * at), round(dy * at)) for at in along] for dx, dy, _ in _WAYS]
+
+
 def _trace(relief: Relief, seed: Disc) -> tuple[list[tuple[float, float]], float]:
     """Fits an ellipse to the strongest edge along each ray, looking ever closer to the last fit."""
-    x, y, radius = seed
-    start = max(0.0, 0.7 * radius - 3)
-    distances = [start + index for index in range(int(1.3 * radius + 8 - start))]
+    x, y, radius = map(round, seed)
+    start, rays = _rays(radius)
     width, height = relief.width, relief.height
     profiles = []
-    for dx, dy, way in _WAYS:
-        inside = 0 <= x + dx * (radius + 2) < width and 0 <= y + dy * (radius + 2) < height
-        slope = relief.slopes[way]
-        points = ((int(x + dx * at + 0.5), int(y + dy * at + 0.5)) for at in distances if inside)
-        profiles.append([slope[b * width + a] for a, b in points if 0 <= a < width and 0 <= b < height])
+    for (_, _, way), ray in zip(_WAYS, rays):
+        points = ray
+        if not (
+            0 <= x + ray[-1][0] < width
+            and 0 <= y + ray[-1][1] < height
+            and 0 <= x < width
+            and 0 <= y < height
+        ):
+            points = [(dx, dy) for dx, dy in ray if 0 <= x + dx < width and 0 <= y + dy < height]
+        slope, centre = relief.slopes[way], y * width + x
+        reaches = len(points) > radius - start + 2
+        profiles.append([slope[centre + dy * width + dx] for dx, dy in points] if reaches else [])
     seen = sum(map(bool, profiles))
     if seen < 0.6 * RAYS:
         return [], 0
-    fit = [radius - start] * RAYS
+    fit = [float(radius - start)] * RAYS
     # The relief on a coin may be stronger than its rim, but it has more edges beyond it.
     rims = [[edge - min(near, far) for edge, near, far in zip(line, line[3:], line[5:])] for line in profiles]
     for window, lines in ((0.2, rims), (0.1, rims), (0.05, profiles)):
