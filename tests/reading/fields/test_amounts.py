@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 from sight.errors import UsageError
-from sight.reading.fields.amounts import decimal_mark, groups_thousands, parse_amount
+from sight.reading.fields.amounts import GROUPS_ONLY, decimal_mark, parse_amount
 from sight.reading.fields.currencies import find_currency
 from sight.reading.fields.locales import parse_locale
 
@@ -65,9 +65,11 @@ def test_a_page_settles_its_decimal_mark():
     assert decimal_mark(["1.234", "Tax 12,50"]) == ","
     assert decimal_mark(["1,234,567"]) == "."
     assert decimal_mark(["12,50", "3.40"]) is None
-    assert groups_thousands(["19.000", "38.000", "57.000"])
-    assert not groups_thousands(["19.000", "38.000", "57.000", "4.50"])
-    assert not groups_thousands(["19.000", "19.000", "19.000"])
+    assert decimal_mark(["19.000", "38.000", "57.000"]) == GROUPS_ONLY
+    assert decimal_mark(["19.000", "38,000", "57.000", "57.00"]) == GROUPS_ONLY
+    assert decimal_mark(["19.000", "38.000", "57.000", "4.50"]) is None
+    assert decimal_mark(["19.000", "19.000", "19.000"]) is None
+    assert decimal_mark(["1.659 a litre", "58.26", "9.30"]) == "."
 
 
 def test_any_amount_survives_each_way_of_writing_it():

@@ -64,32 +64,29 @@ def find_numbers(text: str) -> list[re.Match[str]]:
 
 
 def decimal_mark(texts: Iterable[str]) -> str | None:
-    """The decimal mark that a page's amounts settle, if they do and agree."""
-    marks = set()
-    for number in (match[0] for text in texts for match in _NUMBER.finditer(plain_digits(text))):
-        separators = re.sub(r"\d", "", number)
-        if not separators or separators[-1] not in ".," or _read_digits(number, None, "").value is None:
-            continue
-        if len(set(separators)) > 1 or re.search(r"[.,]\d\d$|^0[.,]", number):
-            marks.add(separators[-1])
-        elif len(separators) > 1:
-            marks.add("," if separators[0] == "." else ".")
-    return marks.pop() if len(marks) == 1 else None
+    """The decimal mark that a page's amounts settle, or GROUPS_ONLY for one like 19.000, 38.000, 57.000.
 
-
-def groups_thousands(texts: Iterable[str]) -> bool:
-    """Whether a page's prices have no cents: 19.000, 38.000, 57.000.
-
-    The few currencies with three decimals look the same, so the caller rules those out.
+    The few currencies with three decimals look like the latter, so the caller rules those out.
     """
-    numbers = {match[0].replace(",", ".") for text in texts for match in _NUMBER.finditer(plain_digits(text))}
-    if any(re.fullmatch(r"0\.\d{3}", number) for number in numbers):
-        return False
-    grouped = {number for number in numbers if re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", number)}
-    # 57.00 beside 57.000 is a dropped digit, not a price with cents.
-    shortened = {number[:-1] for number in grouped}
-    with_cents = [number for number in numbers - shortened if re.search(r"\.\d\d$", number)]
-    return len(grouped) >= 3 * (1 + len(with_cents))
+    numbers = {match[0] for text in texts for match in _NUMBER.finditer(plain_digits(text))}
+    grouped = {number for number in numbers if re.fullmatch(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*", number)}
+    figures = {number.replace(",", ".") for number in grouped}
+    with_decimals = [
+        found[1]
+        for number in numbers
+        if (found := re.search(r"([.,])\d\d$", number) or re.fullmatch(r"0([.,])\d+", number))
+        and number.replace(",", ".") + "0" not in figures  # 57.00 beside 57.000 has lost a digit
+        and _read_digits(number, None, "").value
+    ]
+    if len(figures) >= 3 * (1 + len(with_decimals)):
+        return GROUPS_ONLY
+    several = ("," if number[-4] == "." else "." for number in grouped if len(number) > 7)
+    marks = {*with_decimals, *several}
+    if len(marks) != 1:
+        return None
+    mark = marks.pop()
+    # More figures that use it for thousands than for cents: one kind or the other is misread.
+    return None if sum(number[-4] == mark for number in grouped) > len(with_decimals) else mark
 
 
 def _read_digits(number: str, mark: str | None, around: str) -> Parsed:

@@ -82,7 +82,7 @@ class Page:
             for one in sightings
             if one.text and schema.fields[name].type in ("amount", "date")
         ]
-        self.locale = page_locale(self.lines + said, given)
+        self.locale = page_locale(self.lines if evidence.plain else self.lines + said, given)
         self._squeezed = [squeezed(" ".join(transcript.lines)) for transcript in self.transcripts]
         self._printed: dict[tuple[str, bool], dict[str, list[tuple[Transcript, Printed]]]] = {}
 
@@ -168,7 +168,8 @@ class Page:
 
     def _in_lines(self, field: Field, transcript: Transcript) -> list[tuple[str, str]]:
         if field.type == "currency":
-            return [(sign, "") for one in transcript.printed for sign in find_signs(one.text)]
+            texts = transcript.lines if self.evidence.plain else [one.text for one in transcript.printed]
+            return [(sign, "") for text in texts for sign in find_signs(text)]
         if field.type == "text":
             pairs = (pair for line in transcript.lines for pair in re.findall(r"([^:|]+):[ |]*([^|]+)", line))
             return [(text.strip(" ,"), label) for label, text in pairs if self._judge(field, label) == RIGHT]

@@ -56,7 +56,6 @@ class Printed:
     kind: str  # "figure" or "date"
     text: str
     label: str
-    line: int
 
 
 @dataclass(eq=False)

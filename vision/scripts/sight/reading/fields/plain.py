@@ -5,6 +5,7 @@ from __future__ import annotations
 from sight.reading.fields.candidates import Candidate
 from sight.reading.fields.evidence import Evidence, Transcript
 from sight.reading.fields.inquiry import MOST_FAILURES, Inquiry
+from sight.reading.fields.labels import RIGHT
 from sight.reading.fields.schema import FIGURES, Field
 from sight.reading.fields.verdicts import Verdict
 from sight.views.strips import strip_views
@@ -48,40 +49,40 @@ def read_plainly(inquiry: Inquiry, area: View) -> None:
 
 
 def _pursue(inquiry: Inquiry, field: Field, area: View, transcripts: dict[View, Transcript]) -> None:
-    """More questions while they may help, then one closer look."""
-
-    def open_verdict() -> Verdict | None:
+    """More questions while they may help, then for a figure one closer look."""
+    for _ in range(_MORE_QUESTIONS if field.type in FIGURES else 2):
         verdict = inquiry.judge().fields[field.name]
-        return verdict if verdict.worth_a_look or verdict.best is None else None
-
-    most = _MORE_QUESTIONS if field.type in FIGURES else 2
-    for _ in range(most):
-        verdict = open_verdict()
-        if verdict is None:
-            return
         done = {one.read.view for one in inquiry.evidence.sightings.get(field.name, ())}
         views = [view for view in _likeliest_views(verdict, area, transcripts) if view not in done]
-        if views:
-            inquiry.question(field, views[0])
-    verdict = open_verdict()
-    if verdict and verdict.best and field.type in FIGURES and (box := _band(verdict.best, area)):
+        if not views or (verdict.best and not verdict.worth_a_look):
+            break
+        inquiry.question(field, views[0])
+    verdict = inquiry.judge().fields[field.name]
+    if verdict.worth_a_look and verdict.best and field.type in FIGURES and (box := _band(verdict.best, area)):
         view = inquiry.cut(area.page, box, f"closer look at {field.name}")
         inquiry.transcribe(view, _STRIP_TOKENS)
         inquiry.question(field, view)
 
 
 def _likeliest_views(verdict: Verdict, area: View, transcripts: dict[View, Transcript]) -> list[View]:
-    strips = list(transcripts)
-    seen = [one.read.view for one in verdict.best.sightings] if verdict.best else []
-    near = [strip for strip in strips if any(_shared_rows(strip, view) for view in seen if view is not area)]
-    if verdict.field.type not in FIGURES:
-        named = [strip for strip in strips if _names(transcripts[strip], verdict.field)]
-        return [*near, *named, area, *strips]
+    """Never a strip that shows no sign of the field, since a weak model answers whatever it is asked."""
+    field, best, strips = verdict.field, verdict.best, list(transcripts)
+    seen = [one.read.view for one in best.sightings if one.read.view is not area] if best else []
+    near = [strip for strip in strips if any(_shared_rows(strip, view) for view in seen)]
+    named = [strip for strip in strips if _names(transcripts[strip], field)]
+    if field.type == "date":
+        return [*near, *named]
+    if field.type == "text" and not named:
+        return [] if best else [*strips[:1], area]  # with no label, a second answer would verify nothing
+    if field.type not in FIGURES:
+        return [*near, *named, area, *strips[:1]]
+    if best and best.label == RIGHT:
+        return [*reversed(near), area] if len(best.sure_places) < 2 or len(verdict.candidates) > 1 else []
     # Sums stand low on a page, among other figures.
-    rich = [
-        strip for strip in reversed(strips) if any(one.kind == "figure" for one in transcripts[strip].printed)
+    with_figures = [
+        strip for strip in strips if any(one.kind == "figure" for one in transcripts[strip].printed)
     ]
-    return [*reversed(near), area, *rich]
+    return [*reversed(near), area, *reversed(with_figures)]
 
 
 def _band(candidate: Candidate, area: View) -> tuple[int, int, int, int] | None:

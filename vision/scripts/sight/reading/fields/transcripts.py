@@ -14,9 +14,15 @@ _MAX_LINES = 2000
 _MAX_LINE_LENGTH = 2000
 _LABEL_WORDS = 7
 _COLUMN_GAP = " | "
+_DESCRIPTION = re.compile(
+    r"\W*(image description|th(e|is) (image|picture) (is|shows|depicts|contains))", re.I
+)
+# A count or a rate between a label and its value: Total (3 items) 12.00
+_ASIDE = re.compile(r"(?<=[^\W\d]) ?\((?![^()]*\d[.,]\d\d\))[^()\d]{0,12}\d[^()]{0,12}\)(?=[ :|]*\D{0,4}\d)")
 _TIME_OR_RATE = re.compile(r"\b\d\d?:\d\d(?::\d\d)?|\d+(?:[.,]\d+)? ?%")
 # The sign before a number belongs to it; a dash that bullets a list does not.
-_LEAD = re.compile(r"(?:(?<![^\s:])[-−△▲(])?(?:[^\s\d|:(-]{1,3}\.? ?)?[-−]?$")
+_SIGN = r"(?:(?<![A-Za-z])[A-Za-z]{1,2})?[^\w\s|:(.,-]|(?<![A-Za-z])[A-Za-z]{1,3}\.?"
+_LEAD = re.compile(rf"(?:(?<![^\s:])[-−△▲(])?(?:(?:{_SIGN}) ?)?[-−]?$")
 
 
 def transcribe(read: Read, lines: list[str]) -> Transcript:
@@ -24,10 +30,14 @@ def transcribe(read: Read, lines: list[str]) -> Transcript:
     lines = [line for line in lines if words_of(line)]
     printed: list[Printed] = []
     for number, line in enumerate(lines):
-        found = _values(line, number)
-        if len(found) == 1 and not found[0].label and number and not _values(lines[number - 1], 0):
+        found = _values(line)
+        if len(found) == 1 and not found[0].label and number and not _values(lines[number - 1]):
             found[0].label = _label(lines[number - 1])  # a label above its value
         printed += found
+    if lines and _DESCRIPTION.match(lines[0]):
+        # A model that describes a receipt in place of copying it gives it a date, printed or not.
+        printed = [one for one in printed if one.kind != "date"]
+        lines = [line for line in lines if not find_dates(line)]
     return Transcript(read, lines, printed)
 
 
@@ -37,7 +47,8 @@ def _tidy(line: str) -> str:
     return " ".join(re.sub(r"\t|\s\s+|\|", _COLUMN_GAP, line.strip()).split()).strip("| ")
 
 
-def _values(line: str, number: int) -> list[Printed]:
+def _values(line: str) -> list[Printed]:
+    line = _ASIDE.sub(" ", line)
     spans = [(*date.span(), "date") for date in find_dates(line)]
     if spans:
         line = find_dates(line)[0].string  # with Chinese numerals as digits
@@ -48,8 +59,10 @@ def _values(line: str, number: int) -> list[Printed]:
         start, end = figure.span()
         lead = _LEAD.search(rest, max(start - 7, 0), start)
         assert lead
-        if find_signs(lead[0]) or not words_of(lead[0]):
+        if find_signs(lead[0]) or not lead[0].strip("-−△▲("):
             start = lead.start() + (lead[0].startswith("(") and not rest.startswith(")", end))
+        elif re.search(r"[\s:][-−]$", lead[0]):
+            start -= 1
         end += (
             rest.startswith(")" if rest[start] == "(" else "-", end) and not rest[end + 1 : end + 2].isalnum()
         )
@@ -57,7 +70,7 @@ def _values(line: str, number: int) -> list[Printed]:
     spans.sort()
     ends = [0, *(end for _, end, _ in spans)]
     return [
-        Printed(kind, line[start:end].strip(), _label(line[previous:start]), number)
+        Printed(kind, line[start:end].strip(), _label(line[previous:start]))
         for previous, (start, end, kind) in zip(ends, spans)
     ]
 

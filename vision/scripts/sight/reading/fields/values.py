@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 
-from sight.reading.fields.amounts import GROUPS_ONLY, decimal_mark, groups_thousands, parse_amount
+from sight.reading.fields.amounts import GROUPS_ONLY, decimal_mark, parse_amount
 from sight.reading.fields.currencies import decimals_of, find_currency, find_signs
 from sight.reading.fields.dates import date_order, parse_date
 from sight.reading.fields.labels import words_of
@@ -68,8 +68,8 @@ def page_locale(texts: Sequence[str], given: Locale) -> Locale:
         region = "CN"
     decimals = decimals_of(find_currency(page, region))
     mark = decimal_mark(texts)
-    if decimals != 3 and (groups_thousands(texts) or (decimals == 0 and mark is None)):
-        mark = GROUPS_ONLY
+    if mark in (None, GROUPS_ONLY) and decimals in (0, 3):
+        mark = GROUPS_ONLY if decimals == 0 else None
     order = date_order(texts) or given.order
     if order is None and mark == "," and re.search(r"\b\d\d?\.\d\d?\.\d{4}\b", page):
         order = "DMY"  # no country writes both decimal commas and month.day.year
@@ -77,4 +77,4 @@ def page_locale(texts: Sequence[str], given: Locale) -> Locale:
 
 
 def says_none(text: str) -> bool:
-    return words_of(text) in _NOTHING
+    return words_of(text) in _NOTHING and not find_signs(text)

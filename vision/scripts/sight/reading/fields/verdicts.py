@@ -9,7 +9,7 @@ from typing import Any
 
 from sight.reading.fields.candidates import Candidate, Page
 from sight.reading.fields.currencies import find_signs
-from sight.reading.fields.evidence import ANSWER, FORM, Sighting
+from sight.reading.fields.evidence import ANSWER, FORM, LINE, Sighting
 from sight.reading.fields.labels import RIGHT, WRONG
 from sight.reading.fields.rules import Outcome, Rule
 from sight.reading.fields.schema import FIGURES, Field
@@ -161,7 +161,13 @@ def _examine(verdict: Verdict, page: Page, sightings: list[Sighting]) -> None:
             verdict.doubt(f"it stands beside the label {best.label_text!r}")
         elif field.label_needed and best.label not in (RIGHT, WRONG) and not best.proved:
             verdict.doubt(f"no label for {field.name} was seen beside it")
-        if not best.grounded and len(best.places) < 2 and (denials or best.sightings[0].how == ANSWER):
+        elif field.type == "text" and best.label != RIGHT and all(one.how != FORM for one in best.sightings):
+            verdict.doubt(f"nothing shows that this text is the {field.name}", worth_a_look=False)
+        elif field.type in FIGURES and _rests_on_lines_alone(best) and _is_in_a_rule(field, page):
+            verdict.doubt("only transcripts give it, and no sum bears it out")
+        lone = len(best.places) < 2
+        asked = best.sightings[0].how == ANSWER and (lone or field.type not in FIGURES)
+        if not best.grounded and (asked or (lone and denials)):
             verdict.best = None  # most likely invented; it stays among the candidates
 
 
@@ -169,6 +175,15 @@ def _is_claimed(page: Page, field: Field, candidate: Candidate) -> bool:
     """A transcript can run a table's headings together. The forms' labels and a sum then outweigh it."""
     labels = {page.schema.judge_label(field, one.label) for one in candidate.sightings}
     return RIGHT in labels and WRONG not in labels
+
+
+def _rests_on_lines_alone(candidate: Candidate) -> bool:
+    """Transcripts slip a row, so that a label without a value takes the next one's."""
+    return not candidate.consistent and all(one.how == LINE for one in candidate.sightings)
+
+
+def _is_in_a_rule(field: Field, page: Page) -> bool:
+    return any(field.name in rule.names for rule in page.schema.rules)
 
 
 def _denies(sighting: Sighting) -> bool:

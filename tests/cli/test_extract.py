@@ -1,0 +1,77 @@
+import pytest
+
+from support.forms import RECEIPT, draw, misread, strong, weak
+
+SMALL = {"VISION_MAX_SIDE": 256}
+
+
+@pytest.fixture
+def extract(run, tmp_path, endpoint):
+    draw().save(tmp_path / "cafe.png")
+    endpoint.reply(strong(RECEIPT))
+    return lambda *options: run("extract", "--schema", "receipt", *options, env=SMALL)
+
+
+def test_a_record_has_the_documented_shape(extract, endpoint):
+    result = extract("cafe.png")
+    record = result.json
+    assert (result.code, record["source"], record["schema"]) == (0, "cafe.png", "receipt")
+    assert (record["model"], record["summary"], record["uncertainty"]) == ("test-model", "A test page.", [])
+    assert record["fields"]["total"] == {
+        **{"value": "21.20", "text": "RM 21.20", "status": "verified", "type": "amount", "label": "TOTAL"},
+        **{"view": "whole", "page": 1, "box": None, "confidence": None, "reason": None},
+    }
+    assert record["items"][0]["amount"].keys() == record["fields"]["total"].keys()
+    assert "1 image (1 read), 3 calls, 2730 tokens" in result.err
+    assert all(request.json["response_format"]["type"] == "json_schema" for request in endpoint.requests)
+
+
+def test_the_same_command_again_makes_no_call(extract, endpoint):
+    first = extract("cafe.png")
+    assert extract("cafe.png").json == first.json
+    assert len(endpoint.requests) == 3
+
+
+def test_the_record_is_kept_and_a_later_reading_does_not_silently_replace_it(extract, endpoint):
+    image = extract("cafe.png").json["image"]
+    endpoint.reply(strong(misread(RECEIPT, "Corner", "Cornet")))
+    merchant = extract(image, "--no-cache").json["fields"]["merchant"]
+    assert merchant["status"] == "review"
+    assert "Corner Cafe" in merchant["reason"]
+
+
+def test_a_spent_budget_is_partial_and_the_next_run_finishes(extract, endpoint):
+    result = extract("cafe.png", "--max-calls", 1)
+    assert (result.code, result.json["fields"]["total"]["status"]) == (5, "review")
+    result = extract("cafe.png")
+    assert (result.code, result.json["uncertainty"], len(endpoint.requests)) == (0, [], 3)
+    assert result.json["fields"]["total"]["status"] == "verified"
+
+
+def test_a_model_that_fails_every_form_is_soon_spared_them(extract, endpoint, tmp_path):
+    for number in range(5):
+        draw([f"Total {number}"]).save(tmp_path / f"{number}.png")
+    endpoint.reply(weak(RECEIPT, total="21.20"))
+    assert len(extract(".", "--jobs", 1).json_lines) == 6
+    assert sum("JSON" in request.prompt for request in endpoint.requests) == 3
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 700), (700, 2)])
+def test_a_picture_of_any_shape_is_read(extract, endpoint, tmp_path, size):
+    draw([], size).save(tmp_path / "odd.png")
+    endpoint.reply(weak(RECEIPT, total="20.00"))
+    assert extract("odd.png").code == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--schema", "reciept"], "receipt, invoice, contract"),
+        (["--locale", "xx"], "en-US"),
+        (["--jobs", 0], "above 0"),
+    ],
+)
+def test_a_wrong_call_is_refused(extract, endpoint, options, cause):
+    result = extract("cafe.png", *options)
+    assert (result.code, result.out, endpoint.requests) == (2, "", [])
+    assert cause in result.err
