@@ -80,6 +80,16 @@ def test_damaged_pngs(read, data, reason):
         read(data)
 
 
+@pytest.mark.parametrize(("surplus", "reason"), [(-1, "fewer pixels"), (1, "inflates to more")])
+def test_decoding_checks_the_whole_of_a_long_png_stream(surplus, reason):
+    with pytest.raises(ImageError, match=reason):
+        decode(png_file(1000, 1000, bytes(3001 * 1000 + surplus)))
+
+
+def test_a_blank_png_compressed_as_far_as_possible_is_sound():
+    check(png_file(4000, 4000, bytes(4001 * 4000), kind=0))
+
+
 def test_a_png_stream_may_be_split_anywhere():
     stream = zlib.compress(b"\0\1\2\3")
     pieces = b"".join(png_chunk(b"IDAT", piece) for byte in stream for piece in (b"", bytes([byte])))

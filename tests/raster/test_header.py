@@ -23,7 +23,7 @@ def test_headers_agree_with_pillow(name):
     assert header.format == name.split()[0]
     assert header.frames == getattr(picture, "n_frames", 1)
     assert header.orientation == picture.getexif().get(0x112, 1)
-    assert (header.width, header.height) == opened(FILES[name]).size
+    assert (header.width, header.height) == (opened(FILES[name]) if header.orientation > 1 else picture).size
     assert header.has_alpha == picture.has_transparency_data
 
 

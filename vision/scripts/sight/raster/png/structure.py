@@ -26,6 +26,9 @@ _MAX_SOFTWARE_BYTES = 100
 # Left, top, step across and step down of each pass.
 _ADAM7 = ((0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2))
 _FEED_BYTES = 1 << 15  # zlib copies its unread input at every call, so it gets little at a time
+_VERIFIED_BYTES = 1 << 20  # inflating it all would add a quarter to the time of sending a screenshot
+_BEST_DEFLATE_RATIO = 1032
+_TOO_FEW_PIXELS = "it holds fewer pixels than it declares"
 _BAND_BYTES = 1 << 17  # stays in the processor's cache
 
 
@@ -110,7 +113,7 @@ class Png:
                 size = min(step, height - top) * stride
                 band = stream.read(size)
                 if len(band) < size:
-                    raise damaged("png", "it holds fewer pixels than it declares")
+                    raise damaged("png", _TOO_FEW_PIXELS)
                 if max(band[::stride]) > 4:
                     raise damaged("png", "a row has an unknown filter")
                 yield part, band
@@ -180,10 +183,16 @@ def read_header(data: bytes) -> Header:
 
 
 def verify(data: bytes) -> None:
+    """Every checksum, and the start of the stream. Decoding checks the rest of it."""
     png = Png(data)
     png.check_chunks()
-    for _ in png.bands():
-        pass
+    if png.width * png.height * png.depth * CHANNELS[png.kind] // 8 > len(data) * _BEST_DEFLATE_RATIO:
+        raise damaged("png", _TOO_FEW_PIXELS)
+    inflated = 0
+    for _, band in png.bands():
+        inflated += len(band)
+        if inflated > _VERIFIED_BYTES:
+            break
 
 
 def chunk(name: bytes, contents: bytes) -> bytes:
