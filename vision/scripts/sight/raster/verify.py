@@ -7,7 +7,7 @@ from sight.raster.limits import damaged
 
 
 def verify(data: bytes, header: Header) -> None:
-    """Raises ImageError if the file is cut short, or is a PNG that fails a checksum or starts to inflate wrongly."""
+    """Raises ImageError if the file is cut short, or is a PNG that fails its checks."""
     if header.damage:
         raise damaged(header.format, header.damage)
     if header.format == "png":
