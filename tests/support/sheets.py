@@ -176,6 +176,8 @@ def _lay_out(rng, columns, rows, size, make, margin=0, spacing=0, spare=(0, 0), 
     )
     lengths = [rng.randint(1, columns) if ragged else columns for _ in range(rows - blank)] + [0] * blank
     lengths[rng.randrange(rows - blank)] = columns
+    if blank and rng.random() < 0.4:
+        lengths.insert(rng.randrange(rows - blank), lengths.pop())
     for row, length in enumerate(lengths):
         for column in range(length):
             image.paste(make(), (margin + column * (width + spacing), margin + row * (height + spacing)))
@@ -238,6 +240,10 @@ def make_sheet(kind, seed):
             spacing=rng.choice([0, 1, 2]), spare=[rng.choice([1, rng.randrange(size[0])]) for _ in "xy"]
         )
     sheet = _lay_out(rng, columns, rows, size, make, **options)
+    if kind == "blank_rows" and rng.random() < 0.3:
+        turned = sheet.image.transpose(Image.TRANSPOSE)
+        per_row = [sum(length > column for length in sheet.occupied_per_row) for column in range(columns)]
+        sheet = Sheet(turned, rows, columns, per_row)
     if kind == "scenery":
         _add_scenery(rng, sheet, *size)
         sheet.occupied_per_row = None

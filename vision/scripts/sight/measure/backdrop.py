@@ -69,6 +69,8 @@ def on_color(image: Image) -> Backdrop | None:
     framed = _share(inside, edge) < 0.2 and _share(inside, common, 6) > 0.4
     if _share(border, edge) >= 0.5 and not framed:
         color = edge
+    elif not framed and (lines := _line_color(image)):
+        color = lines
     elif key:
         color = key
     elif _share(inside, common) > 0.4:
@@ -89,6 +91,17 @@ def distance_from(image: Image, color: Sequence[int]) -> list[bytes]:
         return planes.maximum(list(map(bytes.translate, channels, tables)))
 
     return map_rows(measure, image.rows)
+
+
+def _line_color(image: Image) -> bytes | None:
+    """The colour of the spacing in a tile set with no margin: it runs right across, and right down."""
+    step = image.channels
+    plain = Counter(row[:step] for row in image.rows[1:-1] if row == row[:step] * image.width)
+    for pixel, _ in plain.most_common(1):
+        rows = [image.rows[y] for y in planes.spread(image.height, 48)]
+        if any(all(row[at : at + step] == pixel for row in rows) for at in range(0, len(rows[0]), step)):
+            return pixel[:3]
+    return None
 
 
 def _pixels(image: Image, row: bytes, columns: Sequence[int]) -> list[bytes]:

@@ -104,11 +104,11 @@ def lobes(blob: Blob, solid: bool) -> tuple[list[Disc], bool]:
             if not inside:
                 y, start, end = part.runs[len(part.runs) // 2]
                 peaks.append((depth, (start + end) // 2, y))
-            shallow = [peak for peak in inside[1:] if peak[0] < 1.15 * depth + 1.5]
+            shallow = [peak for peak in inside[1:] if peak[0] < 1.08 * depth + 1.5]
             peaks = [peak for peak in peaks if peak not in shallow]
     discs = [
         (blob.box[0] + (x - 0.5) * step, blob.box[1] + (y - 0.5) * step, depth * _OCTAGON_TO_CIRCLE * step)
         for depth, x, y in peaks
         if depth >= max(3, 0.35 * len(layers))
     ]
-    return discs, sum(pi * radius**2 for _, _, radius in discs) > 0.88 * count_bits(bits) * step**2
+    return discs, sum(pi * radius**2 for _, _, radius in discs) > 0.97 * count_bits(bits) * step**2

@@ -161,7 +161,7 @@ def _of_color(image: Image, backdrop: Backdrop | None, color: Color, min_area: f
     for tolerance, (shapes, specks) in zip(tolerances, readings):
         if not shapes:
             continue
-        tally = examine(shapes, specks, noisy)
+        tally = examine(shapes, specks)
         smallest = min(shape.area for shape in shapes)
         looser = sum(shape.area > smallest / 2 for shape in next(readings, (shapes, 0))[0])
         if tolerance > tolerances[0]:

@@ -16,7 +16,7 @@ from sight.raster.rows import cut_rows
 
 FINALISTS = 30
 SURE = 0.9  # the share of all the odds that a certain reading must hold
-SURE_IF_ALIKE = 0.7  # where the frames are whole and resemble each other
+SURE_IF_ALIKE = 0.55  # where the frames are whole and resemble each other
 MAX_STRETCH = 3  # of a cell's long side to its short one
 MAX_LISTED_ROWS = 500
 
@@ -127,8 +127,11 @@ def _plainest(found: Lattice, others: list[Lattice]) -> Lattice:
     ]
 
     def oddness(lattice: Lattice) -> float:
-        cost = 0.3 if 0 < lattice.hard_gap()[1] <= 4 else _ODDNESS[lattice.kind]
-        return lattice.evidence["drift"] * lattice.pitch + cost * (1 + lattice.pitch / 32)
+        drift = lattice.evidence["drift"] * lattice.pitch
+        if lattice.hard_gap()[1] and lattice.kind != "even":
+            return drift + 0.3 * (1 + lattice.pitch / 32)
+        unused = abs(lattice.axis.length - lattice.count * lattice.pitch)
+        return drift + _ODDNESS[lattice.kind] * (1 + lattice.pitch / 32) + 0.3 * unused
 
     return min(alike, key=oddness)
 
@@ -145,15 +148,15 @@ def _doubt(sheet: Sheet, reading: Reading, share: float) -> str | None:
         doubt = _axis_doubt(lattice, name) if lattice.count > 1 else None
         if doubt:
             return doubt
+        parts = round(lattice.pitch / other.pitch)
+        if 1 < parts <= 3 and not any(lattice.axis.crossing[cut] for cut in lattice.divided(parts).cuts):
+            return f"{parts} times as many {name} would fit too, with squarer cells"
         borrows = stretch < 1.2 and lattice.kind == other.kind  # square cells vouch for both axes
         if lattice.count > 1 and not (_convincing(lattice) or (borrows and _convincing(other))):
             return f"the {name} are few and unlike, so the gaps between them may be chance"
     if stretch > MAX_STRETCH:
         return "the cells would be long and thin, more like lines of text or stripes than frames"
-    alike = all(
-        not one.evidence["divided"] and (one.count == 1 or one.evidence["shapes_repeat"] > 0.55)
-        for one in reading
-    )
+    alike = _alike(across) and _alike(down)
     return "another grid fits nearly as well" if share < (SURE_IF_ALIKE if alike else SURE) else None
 
 
@@ -172,9 +175,19 @@ def _axis_doubt(lattice: Lattice, name: str) -> str | None:
         return f"the blank space beside the {name} may be a margin or empty cells"
     if lattice.origin < -lattice.pitch / 6 and lattice.count < 4:
         return f"the outer {name} would be cut short by the edge of the picture"
+    if evidence["drift"] > 0.25:
+        return f"the frames sit at different places in their {name}, so the pitch is unclear"
     if evidence["zigzag"] > 0.15:
         return f"the {name} are alike in pairs, so two may make one frame"
     return None
+
+
+def _alike(lattice: Lattice) -> bool:
+    """Whether each cell holds one band of ink, and the bands resemble each other."""
+    widths = [end - start for start, end in lattice.axis.bands]
+    same_size = len(widths) > 2 and max(widths) < 1.2 * min(widths)
+    repeats = lattice.count == 1 or lattice.evidence["shapes_repeat"] > 0.45
+    return not lattice.evidence["divided"] and (same_size or repeats)
 
 
 def _convincing(lattice: Lattice) -> bool:
@@ -184,6 +197,8 @@ def _convincing(lattice: Lattice) -> bool:
     cuts, evidence = len(lattice.depths()), lattice.evidence
     if cuts < 3 and lattice.kind != "even" and lattice.pitch < 24:
         return False
+    if lattice.axis.shapes.at(round(lattice.pitch)) > 0.85:
+        return True
     return evidence["shapes_repeat"] > (0.3 if cuts < 8 else 0) or evidence["seams"] > 1.5
 
 

@@ -118,7 +118,7 @@ def fitted_lattice(axis: Axis, regular: list[Lattice]) -> Lattice | None:
     explained = any(
         other.kind in ("even", "fractional")
         and other.count > 1
-        and abs(other.pitch - pitch) * steps < 0.15 * pitch + 1
+        and min(abs(times * other.pitch - pitch) for times in (1, 2)) * steps < 0.15 * pitch + 1
         and not other.severs()
         for other in regular
     )

@@ -43,7 +43,7 @@ def count_shapes(image: Image, distance: list[bytes], noise: int, firm: int, min
         # Resizing and compression leave faint, thin halos beside strong edges.
         blobs = [blob for blob, peak in zip(blobs, peaks) if peak > noise + FAINT or not _thin(blob)]
     shapes, specks = without_specks(blobs, min_area, noisy)
-    tally = examine(shapes, specks, noisy)
+    tally = examine(shapes, specks)
     if tally.doubt or not shapes:
         return tally
     smallest = min(shape.area for shape in shapes)
@@ -72,7 +72,7 @@ def count_shapes(image: Image, distance: list[bytes], noise: int, firm: int, min
     return tally
 
 
-def examine(shapes: list[Blob], specks: int, noisy: bool) -> Tally:
+def examine(shapes: list[Blob], specks: int) -> Tally:
     """What the outlines alone say: shapes that touch, lie within others or come in pieces."""
     boxes: list[Box] = []
     necks = 0
@@ -88,7 +88,7 @@ def examine(shapes: list[Blob], specks: int, noisy: bool) -> Tally:
         )
     if necks:
         return Tally(boxes, "a shape narrows to a neck, and may be several that touch", len(boxes) + necks)
-    pieces = {id(small) for large, small in _beside(shapes, shapes, 0.08) if _piece_of(small, large, noisy)}
+    pieces = {id(small) for large, small in _beside(shapes, shapes, 0.08) if _piece_of(small, large)}
     if pieces:
         return Tally(
             boxes,
@@ -121,9 +121,7 @@ def _parts(shapes: list[Blob]) -> Iterator[tuple[list[Box], bool]]:
         examined += 1
         discs, made_of_discs = lobes(shape, solid=False)
         if not (made_of_discs and len(discs) > 1) and len(shape.runs) > shape.box[3] - shape.box[1]:
-            filled = lobes(shape, solid=True)
-            if len(filled[0]) > 1 or filled[1]:
-                discs, made_of_discs = filled
+            discs, made_of_discs = lobes(shape, solid=True)
         radii = [radius for _, _, radius in discs]
         made_of_discs = made_of_discs and not (ordinary and min(radii) < 0.8 * max(radii))
         if len(discs) < 2 or (ordinary and not made_of_discs):
@@ -136,7 +134,7 @@ def _parts(shapes: list[Blob]) -> Iterator[tuple[list[Box], bool]]:
 
 
 def _convex(blob: Blob) -> bool:
-    """Whether its rows, with any holes, fill nearly all of their convex hull."""
+    """Whether it fills nearly all of its convex hull."""
     lefts = {y: -start for y, start, _ in reversed(blob.runs)}
     rights = {y: end for y, _, end in blob.runs}
     hull = 0.0
@@ -152,8 +150,7 @@ def _convex(blob: Blob) -> bool:
             sum((b[0] - a[0]) * (a[1] + b[1]) for a, b in zip(chain, chain[1:])) / 2
             + (chain[0][1] + chain[-1][1]) / 2
         )
-    spanned = sum(lefts.values()) + sum(rights.values())
-    return spanned > 0.96 * hull and (blob.area > 0.96 * spanned or spanned > 0.985 * hull)
+    return blob.area > 0.985 * hull
 
 
 def _beside(larger: list[Blob], smaller: list[Blob], reach: float) -> Iterator[tuple[Blob, Blob]]:
@@ -181,8 +178,8 @@ def _encloses(large: Blob, small: Blob) -> bool:
     return len(beside) == 2 and len({row < y for row, start, end in large.runs if start <= x < end}) == 2
 
 
-def _piece_of(small: Blob, large: Blob, noisy: bool) -> bool:
-    if small.area > large.area / (3 if noisy else 8):
+def _piece_of(small: Blob, large: Blob) -> bool:
+    if small.area > large.area / 8:
         return False
     gap = max(2, 0.08 * large.area**0.5)
     left, top, right, bottom = small.box
@@ -196,7 +193,7 @@ def _main_colors(image: Image, blob: Blob) -> list[float]:
     """The shares of the blob's commonest colour, and of others that each cover a good part of it."""
     step = image.channels
     pixels: Counter[bytes] = Counter()
-    inset = 2 if blob.area > 12 * len(blob.runs) else 0  # edges are blends
+    inset = 4  # edges are blends, with halos
     stride = 1 + int(blob.area**0.5) // 14
     for y, start, end in blob.runs[inset : len(blob.runs) - inset : stride]:
         pixels.update(
@@ -209,5 +206,5 @@ def _main_colors(image: Image, blob: Blob) -> list[float]:
             (other for other in groups if max(abs(a - b) for a, b in zip(color, other)) <= FAINT), color
         )
         groups[like] = groups.get(like, 0) + count
-    shares = sorted((count / total for count in groups.values()), reverse=True) or [1.0]
+    shares = sorted((count / total for count in groups.values()), reverse=True) if total > 12 else [1.0]
     return shares[:1] + [share for share in shares[1:] if share > 0.1]
