@@ -7,7 +7,7 @@ import re
 import sys
 
 from sight.cli.console import emit, note
-from sight.errors import EXIT_DONE, EndpointError, VisionError
+from sight.errors import EXIT_DONE, EndpointError
 from sight.model.endpoint import HIDDEN, Endpoint
 from sight.model.failures import clip
 from sight.model.settings import DEFAULT_TIMEOUT, Settings
@@ -59,20 +59,27 @@ def _examine(session: Session, endpoint: Endpoint) -> int:
         emit(f"  key: not sent, because {endpoint.prefix}API_KEY was not saved with this address")
     try:
         trial = eye_test(session, endpoint)
-        if not trial.passed:
-            raise EndpointError(
-                f"the picture showed {trial.drawn}, but the model said: {clip(trial.said, 120)}",
-                f"It does not see, or its server drops images. Set {endpoint.prefix}MODEL to a vision model.",
-            )
-    except VisionError as error:
+    except EndpointError as error:
         emit(f"  sight: FAILED, {error.cause}" + (f"\n  fix: {error.fix}" if error.fix else ""))
         return error.exit_code
-    emit(f"  sight: ok, it read the random number {trial.drawn}")
+    if trial.passed:
+        emit(f"  sight: ok, it read the random number {trial.drawn}")
+    else:
+        emit(
+            f"  sight: FAILED, the picture showed {trial.drawn}, but the model said: {clip(trial.said, 120)}"
+        )
+        emit(
+            f"  fix: It cannot read, or its server drops images. Set {endpoint.prefix}MODEL to a vision model."
+        )
+    emit(f"  boxes: {_boxes(session, endpoint)}")
+    return EXIT_DONE if trial.passed else EndpointError.exit_code
+
+
+def _boxes(session: Session, endpoint: Endpoint) -> str:
     try:
         convention = measure(session, endpoint)
     except EndpointError as error:
-        emit(f"  boxes: not measured, {error.one_line}")
-    else:
-        without = "none, it missed a drawn target. Only --find and the boxes of --mode ui need another model."
-        emit(f"  boxes: ok, {convention}" if convention else f"  boxes: {without}")
-    return EXIT_DONE
+        return f"not measured, {error.one_line}"
+    if convention is None:
+        return "none, it missed a drawn target. Only --find and --mode ui use boxes."
+    return f"ok, {convention}"

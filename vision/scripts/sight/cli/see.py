@@ -17,6 +17,7 @@ from sight.views.paths import IMAGE_ENDINGS
 from sight.views.source import Source, is_id, is_web_url
 
 DEFAULT_MAX_CALLS = 100
+HOST_OUTPUT_LIMIT = 10_000
 MOST_IMAGES = 50
 MOST_PAGES = 10_000
 
@@ -91,6 +92,10 @@ def _see_together(session: Session, images: list[str], ask: Ask, options: argpar
         emit_json(_line(sources, result))
     else:
         emit(result.text)
+    if len(result.text) > HOST_OUTPUT_LIMIT:
+        note(
+            f"note: the answer has {len(result.text)} characters; if it is cut short, run it again into a file"
+        )
     for flaw in result.flaws:
         note(f"incomplete: {flaw}")
     return result.exit_code

@@ -89,7 +89,7 @@ class Look:
 
     def read_parts(self, views: Sequence[View], task: Callable[[View], str], **options: Any) -> list[Part]:
         """A request for each view, in parallel. Raises only if all of them fail."""
-        from concurrent.futures import ThreadPoolExecutor
+        from sight.reading.threads import map_in_threads
 
         def read_part(view: View) -> Part:
             try:
@@ -97,12 +97,7 @@ class Look:
             except (EndpointError, BudgetError) as error:
                 return Part(view, None, error)
 
-        with ThreadPoolExecutor(self.session.parallel_calls) as pool:
-            try:
-                parts = list(pool.map(read_part, views))
-            except KeyboardInterrupt:
-                self.session.client.stop()
-                raise
+        parts = map_in_threads(read_part, views, self.session.parallel_calls)
         errors = [part.error for part in parts if part.error]
         if parts and len(errors) == len(parts):
             raise next((error for error in errors if isinstance(error, EndpointError)), errors[0])
