@@ -68,9 +68,7 @@ def _examine(session: Session, endpoint: Endpoint) -> int:
         emit(
             f"  sight: FAILED, the picture showed {trial.drawn}, but the model said: {clip(trial.said, 120)}"
         )
-        emit(
-            f"  fix: It cannot read, or its server drops images. Set {endpoint.prefix}MODEL to a vision model."
-        )
+        emit(f"  fix: It misreads, or its server drops images. Set {endpoint.prefix}MODEL to a vision model.")
     emit(f"  boxes: {_boxes(session, endpoint)}")
     return EXIT_DONE if trial.passed else EndpointError.exit_code
 

@@ -93,9 +93,7 @@ def _see_together(session: Session, images: list[str], ask: Ask, options: argpar
     else:
         emit(result.text)
     if len(result.text) > HOST_OUTPUT_LIMIT:
-        note(
-            f"note: the answer has {len(result.text)} characters; if it is cut short, run it again into a file"
-        )
+        note(f"note: the answer has {len(result.text)} characters; if it is cut, run it again into a file")
     for flaw in result.flaws:
         note(f"incomplete: {flaw}")
     return result.exit_code
