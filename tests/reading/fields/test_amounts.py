@@ -81,6 +81,11 @@ def test_any_amount_survives_each_way_of_writing_it():
         assert parse_amount(chance.choice(["{}", "EUR {}", "{} zł"]).format(text)) == (str(amount), None, ())
 
 
+def test_a_code_that_is_also_a_word_counts_only_beside_a_price():
+    texts = ("Kedai Sdn Bhd (524463-X)", "Try our tea", "GEL PEN 3.60", "BHD 1.250", "56,00 MAD")
+    assert list(map(find_currency, texts)) == [None, None, None, "BHD", "MAD"]
+
+
 def test_a_shared_sign_needs_a_country():
     assert [find_currency(text) for text in ("RM12", "US$ 4", "$4", "¥4", "FARM 4", "a cup of tea")] == [
         *("MYR", "USD"),

@@ -31,7 +31,9 @@ def test_dates_as_printed(text):
     assert parse_date(text) == ("2018-03-05", None, ())
 
 
-@pytest.mark.parametrize("text", ["", "31/02/2018", "2018-13-01", "12.50", "5 Marchers 2018", "03-7352-3888"])
+@pytest.mark.parametrize(
+    "text", ["", "31/02/2018", "2018-13-01", "12.50", "5 Marchers 2018", "03-7352-3888", "05.22.95.66.66"]
+)
 def test_what_is_not_a_date(text):
     assert parse_date(text).value is None
 

@@ -151,6 +151,10 @@ def test_one_reply_to_everything_verifies_nothing(read, reply):
     assert state(record)[1] == "review"
 
 
+def test_yes_to_everything_verifies_no_choice(read):
+    assert state(read("Yes.", schema={"fields": {"signed": "boolean"}}), "signed")[1] == "review"
+
+
 def test_an_endpoint_that_drops_the_picture_verifies_nothing(read):
     record = read(lambda request: completion(strong(RECEIPT)(request), prompt_tokens=5))
     assert set(statuses(record).values()) == {"review"}
@@ -181,6 +185,17 @@ def test_a_value_that_one_read_invents_is_not_given(read):
 
 def test_a_field_that_the_forms_missed_is_not_absent(read):
     assert state(read(page("Total 21.20"))) == ("21.20", "review")
+
+
+def test_lines_that_only_look_like_fields_spoil_nothing(read):
+    record = read({**RECEIPT, "lines": [*RECEIPT["lines"], "Tip 18%: 3.60", "Service 0800 123456"]})
+    assert (record["uncertainty"], record["calls"]) == ([], 3)
+
+
+def test_two_taxes_add_up(read):
+    lines = ["Subtotal 100.00", "GST 5.00", "PST 7.00", "Total 112.00"]
+    fields = dict(zip(("subtotal", "tax", "other_tax", "total"), map(str.split, lines)))
+    assert read(page(*lines, **fields))["uncertainty"] == []
 
 
 def test_an_impossible_date_is_under_review(read):
@@ -313,6 +328,11 @@ def test_plain_answers_that_agree_on_the_subtotal_lose_to_the_labelled_total(rea
     assert state(read(weak(RECEIPT, total="20.00")))[0] == "21.20"
 
 
+def test_plain_answers_that_drop_a_zero_are_not_verified(read):
+    rupiah = page("Tea 19.00", "Rice 38.00", "Total 57.000")
+    assert state(read(weak(rupiah, total="57.00")))[1] == "review"
+
+
 def test_plain_answers_invent_no_value(read):
     record = read(weak(page("Corner Cafe", "Date:"), date="2023-01-01", store="Harrods"))
     assert [state(record, name)[0] for name in ("date", "merchant", "total")] == [None] * 3
@@ -351,7 +371,8 @@ def test_an_invoices_pages_make_one_record(read, tmp_path):
 def test_pages_with_different_totals_go_to_review(read, tmp_path):
     save_pages(tmp_path, 2)
     other = misread(BARE, "21.20", "40.00")
-    record = read(BARE, BARE, other, other, BARE, other, name="pages.pdf")
+    adds_up = {**RECEIPT, "items": []}
+    record = read(adds_up, adds_up, other, other, adds_up, other, name="pages.pdf")
     assert (state(record)[1], candidates(record)) == ("review", {"21.20", "40.00"})
 
 

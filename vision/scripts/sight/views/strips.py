@@ -13,6 +13,7 @@ from sight.views.sizes import MOST_ENLARGED, fitting_scale, scaled
 from sight.views.source import Source
 from sight.views.view import View
 
+WHOLE, PRINTED_AREA, STRIP = "whole", "printed area", "strip"  # labels of views
 STRIP_SHAPE = 0.55  # height over width: about ten lines of a till receipt
 MAX_STRIPS = 12  # a longer page gets taller strips
 _SURVEY_SIDE = 900
@@ -25,13 +26,13 @@ def page_views(source: Source, max_side: int | None, page: int) -> tuple[View, V
     picture = Picture(source, max_side, page)
     area = _survey(picture).printed_area()
     whole = picture.whole()
-    return whole, _recut(picture, area, "printed area", [whole.scale]), picture.notes
+    return whole, _recut(picture, area, PRINTED_AREA, [whole.scale]), picture.notes
 
 
 def strip_views(source: Source, max_side: int | None, page: int) -> list[View]:
     picture = Picture(source, max_side, page)
     boxes = _survey(picture).strips()
-    return [_recut(picture, box, f"strip {n} of {len(boxes)}", []) for n, box in enumerate(boxes, 1)]
+    return [_recut(picture, box, f"{STRIP} {n} of {len(boxes)}", []) for n, box in enumerate(boxes, 1)]
 
 
 def closer_view(

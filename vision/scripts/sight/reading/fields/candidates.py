@@ -10,12 +10,13 @@ from typing import Any
 from sight.raster.image import Box
 from sight.reading.fields.amounts import GROUPS_ONLY
 from sight.reading.fields.currencies import find_currency, find_signs
-from sight.reading.fields.evidence import ANSWER, FORM, LINE, Evidence, Printed, Sighting, Transcript
+from sight.reading.fields.evidence import ANSWER, LINE, Evidence, Printed, Sighting, Transcript
 from sight.reading.fields.labels import RIGHT, UNKNOWN, WRONG, words_of
 from sight.reading.fields.locales import Locale, Parsed
 from sight.reading.fields.schema import FIGURES, Field, Schema
 from sight.reading.fields.values import breaks_pattern, key_of, normalise, page_locale, squeezed
 from sight.reading.places.convention import overlap
+from sight.views.strips import STRIP
 
 SURE_CHANCE = 0.5  # below this, the model thought another digit about as likely
 _SAME_PLACE = 0.3
@@ -39,6 +40,10 @@ class Candidate:
         return {one.read.place for one in self.sightings}
 
     @property
+    def pages(self) -> set[int]:
+        return {page for page, _ in self.places}
+
+    @property
     def sure_places(self) -> set[tuple[int, str]]:
         sure = (one for one in self.sightings if one.chance is None or one.chance >= SURE_CHANCE)
         return {one.read.place for one in sure}
@@ -60,7 +65,7 @@ class Candidate:
         for number, box in enumerate(boxes):
             if any(overlap(box, other) > _SAME_PLACE for other in boxes[:number]):
                 return box
-        return next((one.read.view.box for one in here if one.read.view.label.startswith("strip")), None)
+        return next((one.read.view.box for one in here if one.read.view.label.startswith(STRIP)), None)
 
     def describe(self) -> dict[str, Any]:
         views = list(dict.fromkeys(one.read.view.label for one in self.sightings))
@@ -125,10 +130,8 @@ class Page:
         return self._printed[field.type, field.unsigned]
 
     def _is_grounded(self, field: Field, candidate: Candidate, text: str) -> bool:
-        if field.type == "choice":  # a judgement, which no transcript holds
-            return not any(
-                self.evidence.is_stock_reply(one.read) for one in candidate.sightings if one.how == FORM
-            )
+        if field.type == "choice":  # no transcript holds a judgement, but one shows that the model can see
+            return bool(self.transcripts)
         if field.type == "currency":
             return any(one.how == LINE for one in candidate.sightings) or self._shows_currency(candidate.key)
         if self.occurrences(field, candidate.key):
@@ -149,6 +152,11 @@ class Page:
             return None
         if self.locale.decimal == GROUPS_ONLY:
             return "it has cents, unlike the page's other amounts" if "." in candidate.value else None
+        if (
+            re.search(rf"(?<![\d.,]){re.escape(candidate.value)}0(?!\d)", self.text)
+            and "." in candidate.value
+        ):
+            return f"it was also read as {candidate.value}0, which may mean thousands"
         if self._has_cents and not re.search(r"\.\d\d$", candidate.value):
             return "it has no cents, unlike the page's other amounts"
         return None

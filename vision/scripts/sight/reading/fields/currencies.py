@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 import unicodedata
 
-# Codes that are also everyday words on a receipt (ALL, CUP, PEN, TOP, TRY) count only as a whole answer.
 _CODES = (
-    "AED ARS AUD BDT BGN BHD BRL CAD CHF CLP CNY COP CZK DKK DZD EGP EUR GBP GHS HKD HUF IDR ILS INR IQD ISK "
+    "AED ARS AUD BDT BGN BRL CAD CHF CLP CNY COP CZK DKK DZD EGP EUR GBP GHS HKD HUF IDR ILS INR IQD ISK "
     "JOD JPY KES KHR KRW KWD KZT LKR LYD MMK MXN MYR NGN NOK NPR NZD OMR PHP PKR PLN PYG QAR RON RSD SAR SEK "
     "SGD THB TND TWD TZS UAH UGX USD UYU VND XAF XOF ZAR"
 )
-_WORDLIKE_CODES = ("ALL", "BOB", "CUP", "GEL", "MAD", "MOP", "PEN", "RUB", "TOP", "TRY")
+# Codes that are also words on a receipt. These count beside a price (and Bhd ends Malaysian firms' names),
+_BESIDE_A_PRICE = "bhd|mad|rub|try"
+# and these, which name things that are sold, only by themselves.
+_WORDLIKE_CODES = ("ALL", "BOB", "CUP", "GEL", "MOP", "PEN", "TOP", *_BESIDE_A_PRICE.upper().split("|"))
 _SIGNS = {
     **{"€": "EUR", "£": "GBP", "₹": "INR", "₩": "KRW", "₫": "VND", "฿": "THB", "₱": "PHP", "₽": "RUB"},
     **{"₺": "TRY", "₪": "ILS", "₴": "UAH", "₦": "NGN", "円": "JPY", "원": "KRW", "人民币": "CNY"},
@@ -35,7 +37,8 @@ _WITHOUT_CENTS = ("CLP", "COP", "HUF", "IDR", "ISK", "JPY", "KRW", "PYG", "UGX",
 _THREE_DECIMALS = ("BHD", "IQD", "JOD", "KWD", "LYD", "OMR", "TND")
 _KNOWN = {**{code.lower(): code for code in _CODES.split()}, **_SIGNS}
 _SIGN = re.compile(
-    "|".join(
+    rf"\b(?:{_BESIDE_A_PRICE})(?= ?\d[\d ]*[.,]\d\d)|(?<=\d\d )(?:{_BESIDE_A_PRICE})\b|"
+    + "|".join(
         ("(?<![a-z])" if sign[0].isascii() and sign[0].isalpha() else "")
         + re.escape(sign)
         + ("(?![a-z])" if sign[-1].isascii() and sign[-1].isalpha() else "")
@@ -54,7 +57,7 @@ def find_currency(text: str, region: str | None = None) -> str | None:
     if text.strip().upper() in _WORDLIKE_CODES:
         return text.strip().upper()
     signs = find_signs(text)
-    codes = {_KNOWN[sign] for sign in signs if sign in _KNOWN}
+    codes = {_KNOWN.get(sign, sign.upper()) for sign in signs if sign not in _SHARED_SIGNS}
     codes = codes or {_SHARED_SIGNS[sign].get(region or "", "") for sign in signs} - {""}
     return codes.pop() if len(codes) == 1 else None
 

@@ -38,7 +38,8 @@ _FORMS = [
         rf"(?<!\d){_DAY}{_GAP}(?P<month>{_WORD}){_GAP}{_YEAR}",
         rf"(?P<month>{_WORD})[-/. ]{{0,2}}{_DAY}[-/., ]{{1,3}}{_YEAR}",
         rf"(?<!\d)(?P<year>\d{{4}})[-/. ](?P<month>{_WORD})[-/. ]{_DAY}(?!\d)",
-        r"(?<![\d.,/-])(?P<a>\d{1,4}) ?(?P<mark>[-/.]) ?(?P<b>\d\d?) ?(?P=mark) ?(?P<c>\d{1,4})(?![\d/])",
+        r"(?<![\d.,/-])(?P<a>\d{1,4}) ?(?P<mark>[-/.]) ?(?P<b>\d\d?) ?"
+        r"(?P=mark) ?(?P<c>\d{1,4})(?![\d/]|\.\d)",
         r"^(?P<a>\d{1,4}) (?P<b>\d\d?) (?P<c>\d{1,4})$",
         r"^(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)$",
     )

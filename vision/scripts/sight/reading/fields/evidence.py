@@ -12,6 +12,7 @@ from sight.raster.image import Box
 from sight.views.view import View
 
 FORM, LINE, ANSWER = "form", "line", "answer"
+CLOSER_LOOK, LAST_LOOK = "closer look", "last look"
 
 
 class Read:
@@ -83,6 +84,12 @@ class Evidence:
     blind_spots: list[str] = field(default_factory=list)  # why a field that was not found may still be there
     remarks: list[str] = field(default_factory=list)
     plain: bool = False  # some page was read by plain questions
+    _reads_by_text: dict[str, list[Read]] = field(default_factory=dict)
+
+    def add_read(self, read: Read) -> Read:
+        self.reads.append(read)
+        self._reads_by_text.setdefault(read.reply.text, []).append(read)
+        return read
 
     def add(self, name: str, sighting: Sighting) -> None:
         self.sightings.setdefault(name, []).append(sighting)
@@ -92,7 +99,7 @@ class Evidence:
         return [one for one in self.transcripts if not self.is_stock_reply(one.read)]
 
     def is_stock_reply(self, read: Read) -> bool:
-        twins = (other for other in self.reads if other.reply.text == read.reply.text)
+        twins = self._reads_by_text[read.reply.text]
         return any(other.prompt != read.prompt or _are_apart(other.view, read.view) for other in twins)
 
 

@@ -101,8 +101,7 @@ class Inquiry:
             self.errors.append(error)
             self.evidence.failures.append(f"a read failed: {error.cause}")
             return None
-        self.evidence.reads.append(Read(view, task, reply))
-        return self.evidence.reads[-1]
+        return self.evidence.add_read(Read(view, task, reply))
 
 
 def _value_in(answer: str, field: Field) -> str | None:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from sight.raster.image import Box
 from sight.reading.fields.candidates import Candidate
 from sight.reading.fields.evidence import Evidence, Transcript
 from sight.reading.fields.inquiry import MOST_FAILURES, Inquiry
 from sight.reading.fields.labels import RIGHT
 from sight.reading.fields.schema import FIGURES, Field
 from sight.reading.fields.verdicts import Verdict
-from sight.views.strips import strip_views
+from sight.views.strips import WHOLE, strip_views
 from sight.views.view import View
 
 # Ten lines fit in this with room to spare, and a model that loops is stopped soon.
@@ -85,8 +86,8 @@ def _likeliest_views(verdict: Verdict, area: View, transcripts: dict[View, Trans
     return [*reversed(near), area, *reversed(with_figures)]
 
 
-def _band(candidate: Candidate, area: View) -> tuple[int, int, int, int] | None:
-    """Around the rows that two strips with the value share, or the middle of the only one."""
+def _band(candidate: Candidate, area: View) -> Box | None:
+    """Around the rows that two strips with the value share, or around the only one."""
     views = [
         one.read.view
         for one in candidate.sightings
@@ -109,7 +110,7 @@ def _shared_rows(first: View, second: View) -> tuple[int, int] | None:
 
 def _answers_anything_alike(evidence: Evidence, transcript: Transcript) -> bool:
     read = transcript.read
-    forms = (other for other in evidence.reads if other.view.label == "whole")
+    forms = (other for other in evidence.reads if other.view.label == WHOLE)
     return any(other.reply.text == read.reply.text for other in forms)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sight.errors import ImageError
 from sight.raster.image import Box
-from sight.reading.fields.evidence import Transcript
+from sight.reading.fields.evidence import CLOSER_LOOK, LAST_LOOK, Transcript
 from sight.reading.fields.forms import Form
 from sight.reading.fields.inquiry import MOST_FAILURES, Inquiry
 from sight.reading.fields.judging import Judgement
@@ -71,7 +71,7 @@ class Reader:
             for read in evidence.reads:
                 read.view.data = b""  # a long document must not hold every page's pictures
         judgement = inquiry.judge()
-        for label in ("closer look", "last look"):
+        for label in (CLOSER_LOOK, LAST_LOOK):
             looked = [_look_closer(inquiry, judgement, number, page, label) for number, page in pages.items()]
             if not any(looked):
                 break
@@ -116,8 +116,8 @@ def _look_closer(inquiry: Inquiry, judgement: Judgement, number: int, page: _Pag
         verdict
         for verdict in judgement.fields.values()
         if verdict.worth_a_look
-        and label == "closer look"
-        and number in ({page for one in verdict.candidates for page, _ in one.places} or {1})
+        and label == CLOSER_LOOK
+        and number in ({page for one in verdict.candidates for page in one.pages} or {1})
     ]
     items = judgement.items_worth_a_look(number)
     if not (open_fields or items):

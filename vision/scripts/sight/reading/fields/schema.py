@@ -183,7 +183,7 @@ def _checked(data: object, what: str, kinds: dict[str, type]) -> dict[str, Any]:
         raise ValueError(f"{what} must be an object")
     given = {key.strip().lower(): value for key, value in data.items() if value is not None}
     for key, value in given.items():
-        if key not in kinds and not key.startswith(("$", "_", "comment")):
+        if key not in kinds and not key.startswith(("$", "_", "comment", "title", "version")):
             raise ValueError(f"{what} has the unknown key {key!r}; the keys are {', '.join(kinds)}")
         if not isinstance(value, kinds.get(key, object)):
             raise ValueError(f"{key} of {what} must be {_KINDS[kinds[key]]}")

@@ -63,6 +63,8 @@ def _values(line: str) -> list[Printed]:
             start = lead.start() + (lead[0].startswith("(") and not rest.startswith(")", end))
         elif re.search(r"[\s:][-−]$", lead[0]):
             start -= 1
+        elif re.search("[A-Za-z]$", lead[0]) and figure[0].isdigit():
+            continue  # part of a code, such as C00241867
         end += (
             rest.startswith(")" if rest[start] == "(" else "-", end) and not rest[end + 1 : end + 2].isalnum()
         )

@@ -9,13 +9,14 @@ from typing import Any
 
 from sight.reading.fields.candidates import Candidate, Page
 from sight.reading.fields.currencies import find_signs
-from sight.reading.fields.evidence import ANSWER, FORM, LINE, Sighting
+from sight.reading.fields.evidence import ANSWER, CLOSER_LOOK, FORM, LINE, Sighting
 from sight.reading.fields.labels import RIGHT, WRONG
 from sight.reading.fields.rules import Outcome, Rule
 from sight.reading.fields.schema import FIGURES, Field
 from sight.reading.fields.values import as_figure
+from sight.store.settle import ABSENT, REVIEW, VERIFIED
+from sight.views.strips import PRINTED_AREA, WHOLE
 
-VERIFIED, REVIEW, ABSENT = "verified", "review", "absent"
 _MAX_COMBINATIONS = 300
 _MAX_CANDIDATES = 6
 
@@ -26,6 +27,7 @@ class Verdict:
         self.candidates = candidates
         self.reasons: list[str] = []
         self.worth_a_look = False  # another read could change it
+        self.in_rules = True
         self.text: str | None = None  # what was printed, where that gave no value
         self.rank()
 
@@ -103,7 +105,7 @@ def apply_rules(
     figures = {
         name: as_figure(verdict.field, verdict.best.value)
         for name, verdict in verdicts.items()
-        if verdict.best and verdict.field.type in (*FIGURES, "date")
+        if verdict.best and verdict.in_rules and verdict.field.type in (*FIGURES, "date")
     }
     outcomes = [(rule, rule.apply({**fixed, **figures}, text)) for rule in rules]
     for rule, outcome in outcomes:
@@ -138,6 +140,11 @@ def examine_value(verdict: Verdict, denials: int, page: Page) -> None:
 
 def _examine(verdict: Verdict, page: Page, sightings: list[Sighting]) -> None:
     field, best = verdict.field, verdict.best
+    if best and _rests_on_lines_alone(best) and not page.evidence.plain:
+        # A word list found it where the forms found nothing: a suggested tip, the digits of a card.
+        verdict.in_rules = False
+        if field.optional and any(one.read.view.label == CLOSER_LOOK for one in sightings):
+            verdict.best = best = None
     if field.type == "currency" and not (best and best.grounded) and page.transcripts:
         # Models name the currency that they suppose, and $ alone settles none.
         signs = [
@@ -154,8 +161,7 @@ def _examine(verdict: Verdict, page: Page, sightings: list[Sighting]) -> None:
         else:
             verdict.doubt(_why_not_absent(page))
     else:
-        pages = {one.read.view.page for one in best.sightings}
-        denials = {one.read.place for one in sightings if _denies(one) and one.read.view.page in pages}
+        denials = {one.read.place for one in sightings if _denies(one) and one.read.view.page in best.pages}
         examine_value(verdict, len(denials), page)
         if best.label == WRONG and not (best.proved and _is_claimed(page, field, best)):
             verdict.doubt(f"it stands beside the label {best.label_text!r}")
@@ -188,25 +194,26 @@ def _is_in_a_rule(field: Field, page: Page) -> bool:
 
 def _denies(sighting: Sighting) -> bool:
     """A part of a page that lacks a field says nothing of the rest."""
-    return sighting.text is None and sighting.read.view.label in ("whole", "printed area")
+    return sighting.text is None and sighting.read.view.label in (WHOLE, PRINTED_AREA)
 
 
 def _disagreement(best: Candidate, others: list[Candidate], denials: int) -> str | None:
-    """A value must be read more often than each rival; one that two views agree on needs a sum too."""
-    views = len(best.places)
-    rivals = [
-        other
-        for other in others
-        if not (views >= 2 and best.proved and not other.proved)
-        and not (best.label == RIGHT and (other.label == WRONG or other.flaw))
-        and (
-            len(other.places) >= min(views, 2 if other.label >= best.label else views)
-            or other.proved > best.proved
-        )
-    ]
+    rivals = [other for other in others if _is_rival(other, best)]
     if rivals:
         return "reads disagree: " + " or ".join(one.value[:80] for one in (best, *rivals[:3]))
-    return "another read found no such value" if denials >= views else None
+    return "another read found no such value" if denials >= len(best.places) else None
+
+
+def _is_rival(other: Candidate, best: Candidate) -> bool:
+    """A value must be read more often than each other; against one that two views gave, it needs a sum."""
+    if best.label == RIGHT and (other.label == WRONG or other.flaw):
+        return False
+    views, attested = len(best.places), len(other.places) >= 2 and other.label >= best.label
+    if attested and not other.pages & best.pages:
+        return True  # no misread: the pages themselves differ
+    if views >= 2 and best.proved and not other.proved:
+        return False
+    return attested or len(other.places) >= views or other.proved > best.proved
 
 
 def _why_not_absent(page: Page) -> str | None:

@@ -142,6 +142,8 @@ class TruthReader:
         text = str(cell).strip()
         if cell is None or says_none(text):
             return Expected("", frozenset())
+        if re.fullmatch(r"-?\d\.\d+E[-+]\d\d", text) and spec.type in FIGURES:  # as spreadsheets write it
+            cell = Decimal(text)
         if spec.type in FIGURES and isinstance(cell, Decimal) and abs(cell.adjusted()) < 30:
             parsed = Parsed(f"{abs(cell) if spec.unsigned else cell:f}")
         else:
