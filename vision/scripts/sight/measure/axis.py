@@ -96,7 +96,17 @@ def without_rules(mask: bytes, width: int) -> bytes:
 
 def _rules(ink: list[int], breadth: int) -> list[int]:
     full = spans(pack(bytes(count == breadth for count in ink)))
-    return [x for start, end in full if end - start <= MAX_RULE for x in range(start, end)]
+    beside = [
+        0,
+        *ink,
+        0,
+    ]  # the widest line of a row of diamonds is full too, but so nearly are its neighbours
+    return [
+        x
+        for start, end in full
+        if end - start <= MAX_RULE and max(beside[start], beside[end + 1]) < 0.8 * breadth
+        for x in range(start, end)
+    ]
 
 
 def _pixel_size(edges: list[int]) -> int:

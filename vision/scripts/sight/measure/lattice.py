@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from statistics import median
+from math import sqrt
+from statistics import fmean, median
 
 from sight.measure.axis import Axis
 
 MIN_PITCH = 6
 MAX_UNEVEN_PITCH = 1024
+PHOTO_GRAIN = 0.45
 
 Layout = tuple[float, float, float]  # cell size, margin, spacing
 
@@ -53,8 +55,15 @@ class Lattice:
             if before and after
         }
 
-    def severs(self) -> bool:
-        return any(self.depths().values())
+    def splits_into(self, pitch: float) -> bool:
+        """Whether each cell could be cut into two or three of about `pitch` without severing anything."""
+        parts = round(self.pitch / pitch)
+        if parts not in (2, 3) or abs(self.pitch / pitch - parts) > 0.2:
+            return False
+        return not any(self.axis.crossing[cut] for cut in self.divided(parts).cuts)
+
+    def severed(self) -> float:
+        return fmean([sqrt(depth) for depth in self.depths().values()] or [0])
 
     def hard_gap(self) -> tuple[int, int]:
         """Margin and spacing, where full tiles end hard against a gap; else the spacing is 0."""
@@ -84,12 +93,17 @@ class Lattice:
         return self.pitch, max(0, self.origin), 0
 
 
+Reading = tuple[Lattice, Lattice]  # columns, rows
+
+
 def whole(axis: Axis) -> Lattice:
     return Lattice(axis, "even", 1, axis.length)
 
 
 def regular_lattices(axis: Axis) -> Iterator[Lattice]:
     length, smallest = axis.length, max(MIN_PITCH, 4 * axis.unit)
+    if axis.grain > PHOTO_GRAIN and min(axis.ink) == axis.breadth:
+        smallest = max(smallest, 17, length // 48)  # a JPEG's own blocks make a grid of 8 or 16 pixels
     for count in range(2, length // smallest + 1):
         if length % count == 0:
             yield Lattice(axis, "even", count, length // count)
@@ -119,7 +133,7 @@ def fitted_lattice(axis: Axis, regular: list[Lattice]) -> Lattice | None:
         other.kind in ("even", "fractional")
         and other.count > 1
         and min(abs(times * other.pitch - pitch) for times in (1, 2)) * steps < 0.15 * pitch + 1
-        and not other.severs()
+        and not other.severed()
         for other in regular
     )
     if pitch < MIN_PITCH or (explained and not framed):

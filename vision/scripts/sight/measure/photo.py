@@ -63,15 +63,20 @@ def _choose(rounds: list[Round], patches: list[Patch], frame: Box) -> list[Thing
         if not any(_meet(patch, other) for other in shapes) and _beats(patch, rivals):
             shapes.append(patch)
             discs = [one for one in discs if one not in rivals]
-    return [*discs, *shapes]
+    corners = [
+        one
+        for one in discs
+        if one.score < CLEAR and any(shared_area(one.box, patch.box) > one.area / 2 for patch in shapes)
+    ]
+    return [*(one for one in discs if one not in corners), *shapes]
 
 
 def _beats(patch: Patch, rivals: list[Round]) -> bool:
     """Whether this is one irregular object, rather than round ones that touch or cast shadows."""
     fair = [one for one in rivals if one.score > 0.55 * patch.score]
-    if any(
-        (one.area > 0.55 * patch.area and one.score > GOOD) or one.area > 1.5 * patch.area for one in fair
-    ):
+    if any(one.area > 0.55 * patch.area and one.score > 0.8 * patch.score for one in fair):
+        return False
+    if any(one.area > 2.5 * patch.area for one in fair):  # a marking on a round thing
         return False
     if sum(one.area for one in fair if one.score > 0.95 * patch.score) > 0.3 * patch.area:
         return False
@@ -165,7 +170,7 @@ def _doubt(things: list[Thing], spurned: list[Thing], surface: Surface) -> str |
     if not things:
         return "nothing stands out clearly from the background"
     if spurned:
-        return f"{len(spurned)} more may be faint or small objects, or only marks"
+        return "faint or small marks were left out, and may be objects"
     if len(rounds) < len(things):
         return "in a photo, an irregular outline may be one object, several that touch, or a shadow"
     if min(thing.score for thing in things) < CLEAR:

@@ -84,7 +84,7 @@ def examine(shapes: list[Blob], specks: int) -> Tally:
     inner = {id(small) for large, small in _beside(shapes, shapes, 0) if _encloses(large, small)}
     if inner:
         return Tally(
-            boxes, f"{len(inner)} shapes lie inside others, and may be their details", len(boxes) - len(inner)
+            boxes, "some shapes lie inside others, and may be their details", len(boxes) - len(inner)
         )
     if necks:
         return Tally(boxes, "a shape narrows to a neck, and may be several that touch", len(boxes) + necks)
@@ -92,11 +92,11 @@ def examine(shapes: list[Blob], specks: int) -> Tally:
     if pieces:
         return Tally(
             boxes,
-            f"{len(pieces)} small shapes lie close to larger ones, and may belong to them",
+            "small shapes lie close to larger ones, and may belong to them",
             len(boxes) - len(pieces),
         )
     if specks:
-        return Tally(boxes, f"{specks} specks were left out; --min-area sets the limit", len(boxes) + specks)
+        return Tally(boxes, "specks were left out; --min-area sets the limit", len(boxes) + specks)
     return Tally(boxes)
 
 
