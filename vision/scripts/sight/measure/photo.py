@@ -17,7 +17,8 @@ WORKING_SIDE = 640
 GOOD = 0.42  # the crispness of an outline that is taken for an object's
 DOUBTFUL = 0.3
 CLEAR = 0.55
-COARSE_GRAIN = 6
+COARSE_GRAIN = 4.5
+GLIMPSED = 0.15
 
 Thing = Union[Round, Patch]
 
@@ -26,13 +27,13 @@ def count_in_photo(image: Image, min_area: float | None) -> Tally:
     relief = Relief.of(image)
     surface = Surface(relief)
     patches = [patch for patch in surface.patches() if patch.score > DOUBTFUL / 2]
-    rounds = find_rounds(relief, [disc for patch in patches for disc in _hint(patch)])
-    rounds = [one for one in rounds if one.score > DOUBTFUL and not surface.is_bare(one.disc)]
+    traces = find_rounds(relief, [disc for patch in patches for disc in _hint(patch)])
+    rounds = [one for one in traces if one.score > DOUBTFUL and not surface.is_bare(one.disc)]
     rounds = [one for one in rounds if one.score > CLEAR or not surface.is_featureless(one.disc)]
     frame = (0, 0, *image.size)
     candidates = _choose(rounds, patches, frame)
     things, spurned = _sift(candidates, min_area, frame)
-    doubt = _doubt(things, spurned, surface)
+    doubt = _doubt(things, spurned, surface) or _glimpse(things, traces)
     other = len(things) + len(spurned) if spurned else sum(thing.score > CLEAR for thing in things)
     return Tally([thing.box for thing in things], doubt, other)
 
@@ -59,8 +60,10 @@ def _choose(rounds: list[Round], patches: list[Patch], frame: Box) -> list[Thing
         corner = sides > 1 and patch.area > 0.02 * box_area(frame)
         if patch.score < (CLEAR if sides else DOUBTFUL) or corner or _is_tray(patch, good, frame):
             continue
+        if any(_meet(patch, other) for other in shapes):
+            continue
         rivals = [one for one in discs if _covers(patch, one) or _within(patch, one)]
-        if not any(_meet(patch, other) for other in shapes) and _beats(patch, rivals):
+        if _beats(patch, rivals) and not _falls_apart(patch, patches):
             shapes.append(patch)
             discs = [one for one in discs if one not in rivals]
     corners = [
@@ -82,6 +85,19 @@ def _beats(patch: Patch, rivals: list[Round]) -> bool:
         return False
     apart = all(a.overlap(b) < 0.15 for a, b in combinations(fair, 2))
     return not (apart and len(fair) > 1 and sum(one.area for one in fair) > 0.75 * patch.area)
+
+
+def _falls_apart(patch: Patch, patches: list[Patch]) -> bool:
+    """Whether a stricter mask shows it just as crisply as two objects, which blur or shadow had joined."""
+    parts = [
+        other
+        for other in patches
+        if 0.2 < other.area / patch.area < 0.6
+        and other.score > max(GOOD, 0.85 * patch.score)
+        and shared_area(other.box, patch.box) > 0.8 * box_area(other.box)
+        and _meet(other, patch)
+    ]
+    return any(a.area + b.area > 0.6 * patch.area and not _meet(a, b) for a, b in combinations(parts, 2))
 
 
 def _is_tray(thing: Thing, rounds: list[Round], frame: Box) -> bool:
@@ -192,4 +208,15 @@ def _doubt(things: list[Thing], spurned: list[Thing], surface: Surface) -> str |
     rest = surface.standing_out(LEVELS[1]) & ~canvas.join(rows)
     if canvas.shrink(rest, max(1, int(0.3 * sqrt(min(one.area for one in rounds) / pi)))):
         return "something else stands out from the background: a shadow, a glare or another object"
+    return None
+
+
+def _glimpse(things: list[Thing], traces: list[Round]) -> str | None:
+    """An object of the table's own colour leaves only a trace: of the right size, and where one has room."""
+    rounds = [thing for thing in things if isinstance(thing, Round)]
+    radii = [one.radius for one in rounds]
+    for trace in traces:
+        sized = 0.65 * min(radii) < trace.radius < 1.5 * max(radii)
+        if sized and trace.score > GLIMPSED and all(trace.overlap(one) < -0.05 for one in rounds):
+            return "a very faint outline may be one more object"
     return None
