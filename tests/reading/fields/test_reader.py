@@ -318,10 +318,19 @@ def test_a_model_that_cannot_write_json_is_asked_plainly(read, endpoint):
     assert not any("response_format" in request.json for request in endpoint.requests[1:])
 
 
-def test_a_model_that_fills_in_the_decoy_is_asked_plainly(read):
-    inventive = strong(with_fields(misread(RECEIPT, "21.20", "99.00"), zebra_code=("Code", "7")))
+@pytest.mark.parametrize("text", ["7", "..."])
+def test_a_model_that_fills_in_the_decoy_is_asked_plainly(read, text):
+    inventive = strong(with_fields(misread(RECEIPT, "21.20", "99.00"), zebra_code=("Code", text)))
     record = read(inventive, weak(RECEIPT, total="21.20"))
     assert state(record) == ("21.20", "verified")
+
+
+def test_forms_that_differ_in_most_fields_are_given_up(read):
+    guess = page(
+        **{name: ("Total", "5.55") for name in ("subtotal", "tax", "tip", "total", "paid", "change")}
+    )
+    record = read(guess, RECEIPT, weak(RECEIPT, total="21.20"))
+    assert (state(record), record["items"], record["summary"]) == (("21.20", "verified"), [], None)
 
 
 def test_plain_answers_that_agree_on_the_subtotal_lose_to_the_labelled_total(read):

@@ -94,6 +94,13 @@ class Evidence:
     def add(self, name: str, sighting: Sighting) -> None:
         self.sightings.setdefault(name, []).append(sighting)
 
+    def discard_forms(self, page: int) -> None:
+        for sightings in self.sightings.values():
+            sightings[:] = [one for one in sightings if one.read.view.page != page]
+        self.transcripts = [one for one in self.transcripts if one.read.view.page != page]
+        self.tables = [one for one in self.tables if one.read.view.page != page]
+        self.summary = self.summary if page > 1 else None
+
     def sound_transcripts(self) -> list[Transcript]:
         """Without those that were also the reply to another prompt, or about another part of the page."""
         return [one for one in self.transcripts if not self.is_stock_reply(one.read)]

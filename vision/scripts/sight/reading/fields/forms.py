@@ -22,6 +22,7 @@ MAX_ROWS = 1000
 _MAX_TEXT = 2000
 _EDGES = ("left", "top", "right", "bottom")
 _NONSENSE_SHARE = 1 / 3
+_BLANK = "..."  # in the prompt's example, from which weak models copy it
 # No page has this. A model that fills it in fills in anything.
 DECOY = "zebra_code"
 _DECOY_LINE = f"- {DECOY} (text): the code printed after the words ZEBRA QUARTZ"
@@ -56,10 +57,10 @@ class Form(NamedTuple):
         shape: dict[str, object] = {}
         parts = []
         if self.lines:
-            shape["lines"] = ["..."]
+            shape["lines"] = [_BLANK]
             parts.append("lines: every printed line, top to bottom, each label on one line with its value.")
         if self.names:
-            entry = {"label": "...", "text": "...", **({"confidence": 0.5} if self.overview else {})}
+            entry = {"label": _BLANK, "text": _BLANK, **({"confidence": 0.5} if self.overview else {})}
             shape["fields"] = {"NAME": entry}
             parts += ["fields, by NAME:", *(_describe(self.schema.fields[name]) for name in self.names)]
             parts += [_DECOY_LINE] * self.decoy
@@ -69,7 +70,7 @@ class Form(NamedTuple):
                 "each from 0 to 1000 across this picture."
             )
         if self.items:
-            shape["items"] = [dict.fromkeys(self.schema.item_fields, "...")]
+            shape["items"] = [dict.fromkeys(self.schema.item_fields, _BLANK)]
             parts.append(
                 "items: a row for each line item, as printed or null, without totals, tax or payments:"
             )
@@ -91,7 +92,8 @@ class Form(NamedTuple):
         rows, lines = data.get("items"), data.get("lines")
         if not (given or (self.items and isinstance(rows, list))) or self._is_nonsense(sightings):
             return False
-        if self.decoy and _sighting(read, DECOY, entries.get(words_of(DECOY))).text:
+        decoy = entries.get(words_of(DECOY))
+        if _sighting(read, DECOY, decoy).text or json.dumps(_BLANK) in json.dumps(decoy):
             return False
         for name, sighting in sightings.items():
             evidence.add(name, sighting)

@@ -23,6 +23,7 @@ from sight.views.view import View
 MAX_PAGES = 200
 _FAIR_TRIES = 3
 _RETRY_EVERY = 10
+_CHAOS = 5  # two forms that differ in this many fields, and in most, are guesswork
 _BAND_MARGIN = 0.2  # of the view's height: a line's number gives its place only roughly
 
 
@@ -80,26 +81,11 @@ class Reader:
 
     def _read_page(self, inquiry: Inquiry, whole: View, area: View) -> bool:
         """Whether the model filled in forms for this page."""
-        schema, evidence = inquiry.schema, inquiry.evidence
-        names = list(schema.fields)
-        usable: bool | None = False
-        if self._is_form_worth_a_try():
-            usable = inquiry.fill_in(Form(schema, names, decoy=True), whole, "first read")
-            self._ever_filled_in |= usable is True
-            self._failed_forms += usable is False
-        if usable is None:
-            evidence.unread.append(f"page {whole.page} was not read")
-        elif usable:
-            found = any(
-                one.text and one.read.view is whole for name in names for one in evidence.sightings[name]
-            )
-            if not (found or schema.item_fields or whole.page == 1):
-                return False  # most pages of a contract hold none of its fields
-            second = Form(schema, names, lines=True, items=bool(schema.item_fields), overview=True)
-            usable = inquiry.fill_in(second, area, "second read")
-            if usable and not any(one.read.view is area for one in evidence.transcripts):
-                inquiry.transcribe(area)
+        usable = _fill_in_twice(inquiry, whole, area) if self._is_form_worth_a_try() else False
+        self._ever_filled_in |= usable is True
         if usable is False:
+            self._failed_forms += 1
+            inquiry.evidence.discard_forms(whole.page)
             read_plainly(inquiry, area)
         return bool(usable)
 
@@ -108,6 +94,32 @@ class Reader:
         return (
             self._ever_filled_in or self._failed_forms < _FAIR_TRIES or next(self._turns) % _RETRY_EVERY == 0
         )
+
+
+def _fill_in_twice(inquiry: Inquiry, whole: View, area: View) -> bool | None:
+    """Whether the model can read this page into a form; None if the page needs or allows no more calls."""
+    schema, evidence = inquiry.schema, inquiry.evidence
+    names = list(schema.fields)
+    usable = inquiry.fill_in(Form(schema, names, decoy=True), whole, "first read")
+    if usable is None:
+        evidence.unread.append(f"page {whole.page} was not read")
+    if not usable:
+        return usable
+    first = [squeezed(evidence.sightings[name][-1].text or "") for name in names]
+    if not (any(first) or schema.item_fields or whole.page == 1):
+        return None  # most pages of a contract hold none of its fields
+    form = Form(schema, names, lines=True, items=bool(schema.item_fields), overview=True, decoy=True)
+    usable = inquiry.fill_in(form, area, "second read")
+    if not usable:
+        return usable
+    second = [squeezed(evidence.sightings[name][-1].text or "") for name in names]
+    # RM 8.50 and 8.50 are alike enough here.
+    alike = [bool(a and b) and (a in b or b in a) for a, b in zip(first, second) if a or b]
+    if alike.count(False) >= max(_CHAOS, 2 * alike.count(True)):
+        return False
+    if not any(one.read.view is area for one in evidence.transcripts):
+        inquiry.transcribe(area)
+    return True
 
 
 def _look_closer(inquiry: Inquiry, judgement: Judgement, number: int, page: _Page, label: str) -> bool:
