@@ -164,7 +164,8 @@ def _plainest(found: Lattice, others: list[Lattice]) -> Lattice:
         if lattice.hard_gap()[1] and lattice.kind != "even":
             return drift + 0.3 * (1 + lattice.pitch / 32)
         unused = abs(lattice.axis.length - lattice.count * lattice.pitch)
-        return drift + _ODDNESS[lattice.kind] * (1 + lattice.pitch / 32) + 0.3 * unused
+        grazes = any(lattice.axis.crossing[cut] for cut in lattice.cuts)  # clean only to within a pixel
+        return drift + (_ODDNESS[lattice.kind] + grazes) * (1 + lattice.pitch / 32) + 0.3 * unused
 
     return min(similar, key=oddness, default=found)
 
