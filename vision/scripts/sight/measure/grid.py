@@ -161,11 +161,12 @@ def _plainest(found: Lattice, others: list[Lattice]) -> Lattice:
 
     def oddness(lattice: Lattice) -> float:
         drift = lattice.evidence["drift"] * lattice.pitch
-        if lattice.hard_gap()[1] and lattice.kind != "even":
+        size, _, spacing = lattice.layout()
+        usual_tiles = 0 < spacing <= 2 and size % 8 == 0
+        if lattice.kind != "even" and (usual_tiles or lattice.hard_gap()[1]):
             return drift + 0.3 * (1 + lattice.pitch / 32)
         unused = abs(lattice.axis.length - lattice.count * lattice.pitch)
-        grazes = any(lattice.axis.crossing[cut] for cut in lattice.cuts)  # clean only to within a pixel
-        return drift + (_ODDNESS[lattice.kind] + grazes) * (1 + lattice.pitch / 32) + 0.3 * unused
+        return drift + _ODDNESS[lattice.kind] * (1 + lattice.pitch / 32) + 0.3 * unused
 
     return min(similar, key=oddness, default=found)
 
