@@ -13,10 +13,11 @@ from PIL import Image, ImageDraw, ImageFont
 from support.paths import SCRIPTS
 
 PICTURES_PER_KIND = 3
-WORDS = (
+WORDS = re.findall(
+    r"\w+",
     "amber basket candle desert engine forest garden hammer island jacket kettle ladder market needle "
-    "orange pencil quartz rabbit saddle timber valley window yellow zipper bridge castle dragon mirror"
-).split(" ")
+    "orange pencil quartz rabbit saddle timber valley window yellow zipper bridge castle dragon mirror",
+)
 
 
 def draw(rng, size, places, font_size, background="white"):
