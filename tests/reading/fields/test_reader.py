@@ -326,9 +326,7 @@ def test_a_model_that_fills_in_the_decoy_is_asked_plainly(read, text):
 
 
 def test_forms_that_differ_in_most_fields_are_given_up(read):
-    guess = page(
-        **{name: ("Total", "5.55") for name in ("subtotal", "tax", "tip", "total", "paid", "change")}
-    )
+    guess = page(**dict.fromkeys(("subtotal", "tax", "tip", "total", "paid", "change"), ("Total", "5.55")))
     record = read(guess, RECEIPT, weak(RECEIPT, total="21.20"))
     assert (state(record), record["items"], record["summary"]) == (("21.20", "verified"), [], None)
 

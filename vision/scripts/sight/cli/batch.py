@@ -59,9 +59,9 @@ def run_batch(
             if isinstance(result, VisionError):
                 result = {"image": None, "source": name[:300], "error": result.one_line}, result.exit_code
             line, code = result
-            emit_json(line)
             codes[code] += 1
             advance("failed" if "error" in line else "skipped" if "skipped" in line else "read")
+            emit_json(line)
             if codes[EndpointError.exit_code] == sum(codes.values()) == _HOPELESS_FAILURES < len(names):
                 raise EndpointError(
                     f"stopped, as the first {_HOPELESS_FAILURES} images all failed", line["error"]
