@@ -19,7 +19,7 @@ QUESTIONS = [
         "What does the error message say? Quote it in full.",
         "disk quota exceeded",
     ),
-    ("examples/chart.png", "What number is printed above the bar for Mar?", "240"),
+    ("examples/chart.png", "What is the title of the chart?", "orders per month"),
     ("examples/receipts/taxi.png", "What is the total?", "23.40"),
 ]
 

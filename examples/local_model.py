@@ -69,6 +69,7 @@ def serving():
             "VISION_BASE_URL": f"http://127.0.0.1:{port}/v1",
             "VISION_MODEL": WEIGHTS.name,
             "VISION_TIMEOUT": "900",
+            "VISION_EXTRA_BODY": '{"temperature": 0}',
         }
     finally:
         server.kill()

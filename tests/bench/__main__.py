@@ -11,9 +11,7 @@ from support.paths import CORPUS
 
 def main(names):
     names = names or sorted(path.stem[len("bench_") :] for path in Path(__file__).parent.glob("bench_*.py"))
-    print(
-        f"Python {platform.python_version()}, {platform.system()} {platform.machine()}, {os.cpu_count()} cores"
-    )
+    print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
     missed = 0
     for name in names:
         module = importlib.import_module(f"bench.bench_{name}")

@@ -46,7 +46,7 @@ def make_legible(picture: Picture, overview: View, wide_lines: str) -> tuple[Vie
     room = picture.canvas or (picture.side, min(picture.side, TALLEST_TILE))
     scale = _tile_scale(room[0] / _size(content)[0], line, wide_lines)
     width, height = round(room[0] / scale), int(room[1] / scale)
-    tiles = Cutter(marks, width, height, line or COMFORTABLE, wide_lines).tiles(box)
+    tiles = Cutter(marks, width, height, line or COMFORTABLE, wide_lines).cut(box)
     views = [
         _render(picture, tile, f"tile {number} of {len(tiles)}", scale)
         for number, tile in enumerate(tiles, 1)
@@ -87,7 +87,7 @@ def _render(picture: Picture, tile: Tile, label: str, scale: float) -> View:
     rows = [row for part in parts for row in ops.pad(part, width, part.height, corner_color(part)).rows]
     image = Image(width, len(rows), picture.pixels.mode, rows)
     view = picture.render(image, tile.box, label, scale)
-    view.folded = image.size != _size(tile.box)
+    view.folded = tile.folded
     view.overlaps = tile.overlaps
     return view
 

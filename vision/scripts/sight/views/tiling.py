@@ -15,7 +15,7 @@ SHRINK = "shrink"  # keep them whole whatever it does to the print, for tables
 
 
 class Tile:
-    """`parts` are stacked from top to bottom. There is one, unless lines were folded."""
+    """`parts` are stacked from top to bottom. There is one, unless lines were folded or a sliver added."""
 
     def __init__(self, parts: list[Box], overlaps: bool = False) -> None:
         self.parts = parts
@@ -25,6 +25,14 @@ class Tile:
     def box(self) -> Box:
         lefts, tops, rights, bottoms = zip(*self.parts)
         return min(lefts), min(tops), max(rights), max(bottoms)
+
+    @property
+    def height(self) -> int:
+        return sum(bottom - top for _, top, _, bottom in self.parts)
+
+    @property
+    def folded(self) -> bool:
+        return any(below[1] < above[3] for above, below in zip(self.parts, self.parts[1:]))
 
 
 class Cutter:
@@ -37,7 +45,20 @@ class Cutter:
         self._line = min(line, height // 8)
         self._wide_lines = wide_lines
 
-    def tiles(self, box: Box) -> list[Tile]:
+    def cut(self, box: Box) -> list[Tile]:
+        """A sliver joins the tile above it: asked about next to nothing, a model is apt to invent."""
+        tiles: list[Tile] = []
+        for tile in self._tiles(box):
+            above = tiles[-1] if tiles and self._wide_lines == FOLD and not tile.overlaps else None
+            slack = self._height // 6
+            follows = above and 0 <= tile.box[1] - above.box[3] <= slack
+            if above and follows and tile.height <= slack and above.height <= self._height:
+                above.parts += tile.parts
+            else:
+                tiles.append(tile)
+        return tiles
+
+    def _tiles(self, box: Box) -> list[Tile]:
         trimmed = self._marks.trim(box, self._line)
         if trimmed is None:
             return []
@@ -49,7 +70,7 @@ class Cutter:
         return tiles
 
     def _each(self, boxes: list[Box]) -> list[Tile]:
-        return [tile for box in boxes for tile in self.tiles(box)]
+        return [tile for box in boxes for tile in self._tiles(box)]
 
     def _section_tiles(self, section: Box) -> list[Tile]:
         trimmed = self._marks.trim(section, self._line)

@@ -56,9 +56,9 @@ def read_findings(text: str, count: int) -> list[Finding]:
     given: dict[str, set[Finding]] = {}
     for position, item in enumerate(whole_objects(text, "verdict"), 1):
         verdict = str(item["verdict"]).strip().lower()
-        seen = " ".join(str(item.get("seen") or "").split())
+        seen = " ".join(str(item.get("seen") or "").split()).removeprefix("...")
         # A pass with nothing seen to back it is a guess.
-        sure = verdict == FAIL or (verdict == PASS and seen.strip("."))
+        sure = verdict == FAIL or (verdict == PASS and seen)
         finding = Finding(verdict if sure else UNSURE, seen or "the model did not say")
         given.setdefault(str(item.get("number", position)), set()).add(finding)
     silence = "the model gave no verdict" + (f"; it said: {clip(text)}" if text and not given else "")

@@ -30,6 +30,8 @@ def read_prose(look: Look, task: str) -> str:
     )
     silent = [part for part in tiles if part.reply and says_nothing(part.reply.text)]
     sections = [section(part, f"[{part.place}]") for part in tiles if part not in silent]
+    if look.ask.question and len(sections) > 1:
+        sections.append("[Each tile answered by itself. Where they differ, check with --region BOX.]")
     if silent:
         sections.append(f"[{len(silent)} of {len(tiles)} tiles show nothing on this]")
     heading = f"[overview, shrunk to {plan.overview.scale:.0%}: for text and numbers, trust the tiles]"
