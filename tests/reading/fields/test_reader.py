@@ -11,6 +11,8 @@ from sight.reading.fields.locales import parse_locale
 from sight.reading.fields.reader import Reader
 from sight.reading.fields.schema import load_schema
 from sight.reading.session import Session
+from sight.views.source import load
+from sight.views.strips import strip_views
 from support.endpoint import completion, failure
 from support.forms import RECEIPT, draw, form, misread, page, strong, weak, with_fields
 
@@ -338,6 +340,13 @@ def test_plain_answers_that_agree_on_the_subtotal_lose_to_the_labelled_total(rea
 def test_plain_answers_that_drop_a_zero_are_not_verified(read):
     rupiah = page("Tea 19.00", "Rice 38.00", "Total 57.000")
     assert state(read(weak(rupiah, total="57.00")))[1] == "review"
+
+
+def test_a_date_that_only_the_top_strip_shows_gets_a_closer_look(read, tmp_path):
+    dated, undated = weak(page("Date: 2018-12-25"), date="2018-12-25"), weak(page("Tea"), date="2010-12-31")
+    lower = [strip.data for strip in strip_views(load(str(tmp_path / "page.png")), 400, 1)[1:]]
+    record = read(lambda request: (undated if request.files[0] in lower else dated)(request))
+    assert lower and state(record, "date") == ("2018-12-25", "verified")
 
 
 def test_plain_answers_invent_no_value(read):

@@ -50,7 +50,7 @@ def read_plainly(inquiry: Inquiry, area: View) -> None:
 
 
 def _pursue(inquiry: Inquiry, field: Field, area: View, transcripts: dict[View, Transcript]) -> None:
-    """More questions while they may help, then for a figure one closer look."""
+    """More questions while they may help, then for a figure or a date one closer look."""
     for _ in range(_MORE_QUESTIONS if field.type in FIGURES else 2):
         verdict = inquiry.judge().fields[field.name]
         done = {one.read.view for one in inquiry.evidence.sightings.get(field.name, ())}
@@ -59,7 +59,8 @@ def _pursue(inquiry: Inquiry, field: Field, area: View, transcripts: dict[View, 
             break
         inquiry.question(field, views[0])
     verdict = inquiry.judge().fields[field.name]
-    if verdict.worth_a_look and verdict.best and field.type in FIGURES and (box := _band(verdict.best, area)):
+    has_digits = field.type in (*FIGURES, "date")
+    if verdict.worth_a_look and verdict.best and has_digits and (box := _band(verdict.best, area)):
         view = inquiry.cut(area.page, box, f"closer look at {field.name}")
         inquiry.transcribe(view, _STRIP_TOKENS)
         inquiry.question(field, view)
@@ -72,7 +73,8 @@ def _likeliest_views(verdict: Verdict, area: View, transcripts: dict[View, Trans
     near = [strip for strip in strips if any(_shared_rows(strip, view) for view in seen)]
     named = [strip for strip in strips if _names(transcripts[strip], field)]
     if field.type == "date":
-        return [*near, *named]
+        dated = [strip for strip in near if any(one.kind == "date" for one in transcripts[strip].printed)]
+        return [*dated, *named]
     if field.type == "text" and not named:
         return [] if best else [*strips[:1], area]  # with no label, a second answer would verify nothing
     if field.type not in FIGURES:
