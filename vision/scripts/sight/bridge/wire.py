@@ -51,7 +51,7 @@ def text_part(image: dict[str, Any], text: str) -> dict[str, Any]:
 
 def without_images(body: bytes, describer: Describer) -> bytes:
     """A request with a block in place of each image. With no image in it, `body` itself."""
-    if b"image" not in body:
+    if b'image"' not in body and b'image_url"' not in body:  # how each type's name ends
         return body
     try:
         request = json.loads(body)
@@ -76,20 +76,24 @@ def _find_images(request: object) -> Iterator[tuple[list[Any], int, Sighting]]:
     messages = [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
     last_reply = max((at for at, message in enumerate(messages) if _is_reply(message)), default=-1)
     repeats: Counter[str] = Counter()
-    earlier = ""
     for at, message in enumerate(messages):
         content = message.get("output" if str(message.get("type")).endswith("_output") else "content")
-        typed = _typed_parts(content) if message.get("role") == "user" else {}
         for position, parts, index in _image_slots(content):
-            question = _words_around(typed, position) if parts is content else ""
-            sighting = Sighting(image_url(parts[index]), question or earlier, answered=at < last_reply)
+            question = _words_around(_typed_parts(message), position) if parts is content else ""
+            question = question or _last_words(messages[:at])
+            sighting = Sighting(image_url(parts[index]), question, answered=at < last_reply)
             repeats[sighting.digest] += 1
             sighting.place = str(repeats[sighting.digest])
             yield parts, index, sighting
-        earlier = words_in(list(typed.values())) or earlier
 
 
-def _typed_parts(content: object) -> dict[int, str]:
+def _last_words(messages: list[dict[str, Any]]) -> str:
+    words = (words_in(list(_typed_parts(message).values())) for message in reversed(messages))
+    return next(filter(None, words), "")
+
+
+def _typed_parts(message: dict[str, Any]) -> dict[int, str]:
+    content = message.get("content") if message.get("role") == "user" else []
     texts = map(text_of, content if isinstance(content, list) else [content])
     return {
         position: text
