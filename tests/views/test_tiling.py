@@ -78,6 +78,16 @@ def test_a_faint_line_far_from_the_rest_is_not_trimmed_away(run, tmp_path):
     )
 
 
+def test_one_small_line_under_large_print_is_not_shrunk(run, tmp_path):
+    slide = Image.new("RGB", (3840, 2160), "white")
+    for place, text, size in [((300, 400), "Quarterly dashboard", 90), ((3300, 2050), "Build 48213", 14)]:
+        ImageDraw.Draw(slide).text(place, text, "black", font_size=size)
+    slide.save(tmp_path / "slide.png")
+    last = run("see", "slide.png", "--mode", "ocr", "--dry-run").json["views"][-1]
+    left, top, right, bottom = last["box"]
+    assert left <= 3300 < 3375 <= right and top <= 2053 < 2064 <= bottom and last["size"][0] >= right - left
+
+
 def test_a_strip_of_stripes_is_cut_between_them(run, tmp_path):
     strip = Image.new("RGB", (100, 8001), "white")
     for top in range(10, 7990, 37):

@@ -44,7 +44,7 @@ def make_legible(picture: Picture, overview: View, wide_lines: str) -> tuple[Vie
     marks = Marks(ink, line)
     content = marks.trim(box, line or COMFORTABLE) or box
     room = picture.canvas or (picture.side, min(picture.side, TALLEST_TILE))
-    scale = _tile_scale(room[0] / _size(content)[0], line, wide_lines)
+    scale = _tile_scale(room[0] / _size(content)[0], overview.scale, line, wide_lines)
     width, height = round(room[0] / scale), int(room[1] / scale)
     tiles = Cutter(marks, width, height, line or COMFORTABLE, wide_lines).cut(box)
     views = [
@@ -71,12 +71,13 @@ def _may_hold_small_print(picture: Picture, overview: View) -> bool:
     return line is not None and line * overview.width / survey.width < READABLE + 1
 
 
-def _tile_scale(fits_width: float, line: int | None, wide_lines: str) -> float:
-    """Whole lines are worth smaller print, as long as it can be read at all."""
+def _tile_scale(fits_width: float, overview_scale: float, line: int | None, wide_lines: str) -> float:
+    """Whole lines are worth smaller print, as long as it can be read and is larger than the overview's."""
     if line is None:
         return min(1, fits_width) if fits_width >= 0.5 or wide_lines == SHRINK else 1
     comfortable = min(MOST_ENLARGED, COMFORTABLE / line)
-    if line * fits_width >= BARELY_READABLE or fits_width >= 1 or wide_lines == SHRINK:
+    legible = line * fits_width >= (BARELY_READABLE if fits_width > 1.1 * overview_scale else READABLE)
+    if legible or fits_width >= 1 or wide_lines == SHRINK:
         return min(fits_width, comfortable if line < READABLE else 1)
     return 1 if BARELY_READABLE <= line <= COMFORTABLE else comfortable
 

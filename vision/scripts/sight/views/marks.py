@@ -10,10 +10,10 @@ import re
 from collections.abc import Callable
 
 from sight.raster.image import Box
-from sight.views.ink import FAINT, STRONG, Ink
+from sight.views.ink import FAINT, STRONG, TALLEST_LINE, Ink
 
-# In heights of a line of print: anything that runs straight down for longer is a border, and anything
-# shorter is a speck.
+# In heights of a line of print: what runs straight down for longer than this, and than any heading's
+# letters, is a border. What is shorter than the others is a speck.
 _BORDER = 4
 _SPECK = 0.3
 _FAINT_SPECK = 0.55  # a JPEG rings faintly around each speck
@@ -63,7 +63,7 @@ class Marks:
         self._visible: list[int] | None = None
         if line:
             visible = _bits(ink.edges, FAINT)
-            visible = list(map(operator.xor, visible, lasting(visible, _BORDER * line)))
+            visible = list(map(operator.xor, visible, lasting(visible, max(_BORDER * line, TALLEST_LINE))))
             self._strong = list(map(operator.and_, self._strong, visible))
             strong, faint = _taller(self._strong, _SPECK, line), _taller(visible, _FAINT_SPECK, line)
             self._visible = list(map(operator.or_, strong, faint))
