@@ -76,10 +76,11 @@ class Card:
         page = field["page"] if isinstance(field.get("page"), int) else None
         named = (one for one in reversed(self._views) if one["label"] == field.get("view"))
         view: dict[str, Any] = next((one for one in named if page in (None, one.get("page"))), {})
-        exact = as_box(field.get("box"))
-        box = exact or as_box(view.get("box"))
+        box = as_box(field.get("box")) or as_box(view.get("box"))
+        # A weak model's field is placed only by the strip that holds it.
+        exact = all(box != as_box(one["box"]) for one in self._views)
         page = page or view.get("page") or 1
-        return Mark(self._numbers.get(path, 0), field["status"], box, page, bool(exact)) if box else None
+        return Mark(self._numbers.get(path, 0), field["status"], box, page, exact) if box else None
 
     def load_figures(self, pool: Pool, pixels: int) -> None:
         pages = list(dict.fromkeys([*(mark.page for mark in self._marks.values()), 1]))[:_MOST_PAGES]

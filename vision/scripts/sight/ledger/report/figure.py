@@ -21,7 +21,7 @@ from sight.views.untouched import fits_as_it_is
 
 MAX_SIDE = 4000
 _PIXELS_PER_BYTE = 4
-_BOX_CLOSE_UP, _TILE_CLOSE_UP = (280, 48), (360, 280)  # the room for one, in CSS pixels
+_BOX_CLOSE_UP, _TILE_CLOSE_UP = (280, 48), (300, 160)  # the room for one, in CSS pixels
 
 
 @dataclass
