@@ -88,6 +88,16 @@ def test_one_small_line_under_large_print_is_not_shrunk(run, tmp_path):
     assert left <= 3300 < 3375 <= right and top <= 2053 < 2064 <= bottom and last["size"][0] >= right - left
 
 
+def test_a_picture_that_shrinks_only_slightly_stays_whole(run, tmp_path):
+    places = [(20 + 95 * column, 20 + 20 * row) for row in range(15) for column in range(6)]
+    page_of_words((610, 400), places, 9).save(tmp_path / "dialog.png")
+    calls = [
+        run("see", "dialog.png", "--dry-run", env={"VISION_MAX_SIDE": side}).json["calls"]
+        for side in (512, 400)
+    ]
+    assert calls[0] == 1 < calls[1]
+
+
 def test_a_strip_of_stripes_is_cut_between_them(run, tmp_path):
     strip = Image.new("RGB", (100, 8001), "white")
     for top in range(10, 7990, 37):

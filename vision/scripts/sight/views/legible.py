@@ -21,6 +21,8 @@ COMFORTABLE = 12
 TALLEST_TILE = 1024
 LONG_ASPECT = 2.5
 LONG_SHRINK = 0.75
+# Wrapping every line to win back so little does more harm than the shrinking.
+SLIGHT_SHRINK = 0.8
 
 
 def make_legible(picture: Picture, overview: View, wide_lines: str) -> tuple[View, list[View]]:
@@ -39,6 +41,8 @@ def make_legible(picture: Picture, overview: View, wide_lines: str) -> tuple[Vie
             zoom = min(MOST_ENLARGED, -(-COMFORTABLE // line), int(fitting_scale(size, picture.side)))
             if zoom > overview.scale and SMALLEST_PRINT <= line < BARELY_READABLE:
                 overview = picture.render(ops.crop(picture.pixels, box), box, overview.label, zoom)
+            return overview, []
+        if overview.scale >= SLIGHT_SHRINK and line * overview.scale >= BARELY_READABLE - 1:
             return overview, []
 
     marks = Marks(ink, line)
