@@ -63,8 +63,9 @@ def without_images(body: bytes, describer: Describer) -> bytes:
     descriptions = describer.describe([sighting for _, _, sighting in found])
     for (parts, index, _), description in zip(found, descriptions):
         parts[index] = text_part(parts[index], render(description))
+    text = json.dumps(request, ensure_ascii=False, check_circular=False, separators=(",", ":"))
     # A lone surrogate cannot be UTF-8, and its backslash form is its JSON escape.
-    return json.dumps(request, ensure_ascii=False, separators=(",", ":")).encode(errors="backslashreplace")
+    return text.encode(errors="backslashreplace")
 
 
 def _find_images(request: object) -> Iterator[tuple[list[Any], int, Sighting]]:
@@ -74,7 +75,7 @@ def _find_images(request: object) -> Iterator[tuple[list[Any], int, Sighting]]:
     """
     items = (request.get("messages") or request.get("input")) if isinstance(request, dict) else None
     messages = [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
-    last_reply = max((at for at, message in enumerate(messages) if _is_reply(message)), default=-1)
+    last_reply = next((at for at in reversed(range(len(messages))) if _is_reply(messages[at])), -1)
     repeats: Counter[str] = Counter()
     for at, message in enumerate(messages):
         content = message.get("output" if str(message.get("type")).endswith("_output") else "content")
