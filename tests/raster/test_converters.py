@@ -16,16 +16,18 @@ from sight.raster.foreign import programs
 from sight.raster.foreign.svg import self_contained
 from sight.raster.header import read_header
 from sight.raster.shrink import shrink_jpeg
+from support.magick import HAS_MAGICK, MAGICK
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="builds a PATH out of shell scripts")
 
 REAL_PATH = os.environ["PATH"]
-MAGICK = "magick" if shutil.which("magick") else "convert"
 HEIF = "heif-dec" if shutil.which("heif-dec") else "heif-convert"
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" {}>{}</svg>'
 
 
 def real(name):
+    if name == MAGICK and not HAS_MAGICK:
+        pytest.skip("needs ImageMagick")
     return shutil.which(name, path=REAL_PATH) or pytest.skip(f"needs {name}")
 
 

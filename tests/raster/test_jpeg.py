@@ -1,6 +1,5 @@
 import io
 import random
-import shutil
 import subprocess
 
 import numpy as np
@@ -17,6 +16,7 @@ from sight.raster.jpeg import dct
 from sight.raster.jpeg.standard import ZIGZAG
 from sight.raster.jpeg.structure import HUFFMAN_TABLES, SCAN, Jpeg, segment
 from sight.raster.shrink import shrink_jpeg
+from support.magick import HAS_MAGICK, MAGICK
 
 # The cosine transform as a plain matrix.
 BASIS = np.cos(np.outer(np.arange(8), np.arange(8) + 0.5) * np.pi / 8) / 2
@@ -54,7 +54,7 @@ def test_a_stream_longer_than_one_window(options):
     assert_like_pillow(saved(noise, "JPEG", quality=90, **options))
 
 
-@pytest.mark.skipif(not shutil.which("convert"), reason="needs ImageMagick")
+@pytest.mark.skipif(not HAS_MAGICK, reason="needs ImageMagick")
 @pytest.mark.parametrize("interlace", ["none", "JPEG"])
 @pytest.mark.parametrize(
     "options",
@@ -62,7 +62,7 @@ def test_a_stream_longer_than_one_window(options):
     + ["-colorspace CMYK", "-colorspace CMYK -sampling-factor 2x2,1x1,1x1,2x2"],  # written as YCCK
 )
 def test_samplings_and_colours_that_pillow_cannot_write(options, interlace):
-    command = ["convert", "png:-", *options.split(), "-interlace", interlace, "jpeg:-"]
+    command = [MAGICK, "png:-", *options.split(), "-interlace", interlace, "jpeg:-"]
     data = subprocess.run(command, input=saved(scene(), "PNG"), capture_output=True, check=True).stdout
     assert Jpeg(data).colors == ("ycck" if "CMYK" in options else "ycc")
     assert_like_pillow(data)
