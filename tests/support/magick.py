@@ -1,16 +1,17 @@
-"""Finds ImageMagick. Other programs are called `convert` too, such as the disk tool of Windows."""
+"""Finds ImageMagick. Other programs are called `convert` too."""
 
-import shutil
 import subprocess
-import sys
+
+from sight.raster.foreign.programs import find_program
 
 
 def _is_imagemagick(name):
-    if not shutil.which(name) or (name, sys.platform) == ("convert", "win32"):
+    program = find_program(name)
+    if not program:
         return False
-    said = subprocess.run([name, "-version"], stdin=subprocess.DEVNULL, capture_output=True).stdout
+    said = subprocess.run([program, "-version"], stdin=subprocess.DEVNULL, capture_output=True).stdout
     return said.startswith(b"Version: ImageMagick")
 
 
-MAGICK = "magick" if shutil.which("magick") else "convert"
+MAGICK = "magick" if find_program("magick") else "convert"
 HAS_MAGICK = _is_imagemagick(MAGICK)
