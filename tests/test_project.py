@@ -17,7 +17,18 @@ import yaml
 from support.paths import EXAMPLES, ROOT, SCRIPTS, SKILL
 from support.scripts import clean_environment
 
-LAYERS = ["cli", "bridge ledger", "reading", "store", "model", "views", "measure", "raster"]
+LAYERS = [
+    "cli",
+    "bridge records scoring",
+    "see extract",
+    "runner",
+    "store",
+    "model",
+    "views",
+    "measure",
+    "values",
+    "raster",
+]
 SCRIPT_NAMES = ["see", "pixels", "extract", "score", "recall", "bridge"]
 SKILL_TEXT = (SKILL / "SKILL.md").read_text(encoding="utf-8")
 PAGES = [ROOT / "README.md", EXAMPLES / "README.md", *SKILL.rglob("*.md"), *(ROOT / "docs").glob("*.md")]

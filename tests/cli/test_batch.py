@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from sight.errors import ImageError
-from sight.reading.batch_pool import Pool
+from sight.runner.processes import Pool
 from sight.views.source import load
 from sight.views.strips import page_views
 from support.endpoint import completion, failure

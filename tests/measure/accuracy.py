@@ -3,8 +3,8 @@
 PYTHONPATH=tests:vision/scripts python tests/measure/accuracy.py
 """
 
-from sight.measure.count import count_objects
-from sight.measure.grid import find_grid
+from sight.measure.count.objects import count_objects
+from sight.measure.grid.sheet import find_grid
 from support.scenes import DRAWN_KINDS, PHOTO_KINDS, make_drawing, make_photo
 from support.sheets import KINDS, PLAIN_KINDS, make_sheet, pixels
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from sight.store import database, layout
+from sight.store import database, migrations
 from sight.store.archive import Archive, Scope
 from sight.store.store import Store
 from support.paths import SCRIPTS
@@ -164,7 +164,7 @@ def truncate(home):
 
 
 def make_newer(home):
-    query(home, f"PRAGMA user_version = {len(layout.MIGRATIONS) + 1}")
+    query(home, f"PRAGMA user_version = {len(migrations.MIGRATIONS) + 1}")
 
 
 @pytest.mark.parametrize(
@@ -260,7 +260,7 @@ def test_a_kill_at_any_moment_loses_nothing_finished(home):
 
 def test_a_migration_is_applied_whole_or_not_at_all(home, monkeypatch):
     use_everything(home)
-    steps, version = list(layout.MIGRATIONS), len(layout.MIGRATIONS)
+    steps, version = list(migrations.MIGRATIONS), len(migrations.MIGRATIONS)
     monkeypatch.setattr(database, "MIGRATIONS", [*steps, ("CREATE TABLE later (x)", "nonsense")])
     assert len(use_everything(home)[1]) == 1
     assert query(home, "PRAGMA user_version") == [(version,)]

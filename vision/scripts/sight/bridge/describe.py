@@ -22,8 +22,8 @@ from sight.bridge.block import MAX_TEXT, Description
 from sight.errors import ImageError, VisionError
 from sight.files import read_asset
 from sight.model.settings import Settings, load_settings
-from sight.reading.answer import Ask, answer
-from sight.reading.session import Session
+from sight.runner.session import Session
+from sight.see.answer import Ask, answer
 from sight.views.source import Source
 
 _AT_ONCE = 6

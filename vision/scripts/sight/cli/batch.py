@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from sight.cli.console import emit_json, note
 from sight.errors import EXIT_DONE, EXIT_NO, EXIT_PARTIAL, EndpointError, VisionError
-from sight.reading.batch import ends_all, expand, in_order
-from sight.reading.batch_pool import Pool
-from sight.reading.session import Session
+from sight.runner.batch import ends_all, expand, in_order
+from sight.runner.processes import Pool
+from sight.runner.session import Session
 from sight.views.source import Source
 
 TYPE_CHECKING = False
@@ -42,7 +42,7 @@ def run_batch(
         named = {"image": source.id, "source": source.name}
         try:
             if only:
-                from sight.reading.triage import is_ruled_out
+                from sight.see.triage import is_ruled_out
 
                 if is_ruled_out(session, source, only):
                     return {**named, "skipped": f"the thumbnail's answer was no: {only}"}, EXIT_DONE

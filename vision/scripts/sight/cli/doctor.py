@@ -11,9 +11,9 @@ from sight.errors import EXIT_DONE, EndpointError
 from sight.model.endpoint import HIDDEN, Endpoint
 from sight.model.failures import clip
 from sight.model.settings import DEFAULT_TIMEOUT, Settings
-from sight.reading.eye_test import eye_test
-from sight.reading.places.calibration import measure
-from sight.reading.session import Session
+from sight.runner.session import Session
+from sight.see.eye_test import eye_test
+from sight.see.grounding.calibration import measure
 
 _ALWAYS_SHOWN = {
     "VISION_BASE_URL": "not set",

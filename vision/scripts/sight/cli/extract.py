@@ -53,11 +53,11 @@ def _extract(arguments: list[str]) -> int:
     options = parser.parse_intermixed_args(arguments)
 
     from sight.cli.batch import run_batch
+    from sight.extract.extractor import Reader
+    from sight.extract.schema import load_schema
     from sight.model.settings import load_settings
-    from sight.reading.fields.locales import parse_locale
-    from sight.reading.fields.reader import Reader
-    from sight.reading.fields.schema import load_schema
-    from sight.reading.session import Session
+    from sight.runner.session import Session
+    from sight.values.locales import parse_locale
     from sight.views.source import Source
 
     schema, locale = load_schema(options.schema), parse_locale(options.locale)

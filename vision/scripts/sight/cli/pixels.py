@@ -18,7 +18,7 @@ from sight.errors import (
 )
 from sight.files import write_atomically
 from sight.raster.image import Box, Color, Image
-from sight.reading.images import open_image
+from sight.runner.images import open_image
 from sight.views.boxes import parse_box
 from sight.views.source import Source
 
@@ -208,7 +208,7 @@ def _info(options: argparse.Namespace) -> int:
 
 
 def _grid(options: argparse.Namespace) -> int:
-    from sight.measure.grid import find_grid
+    from sight.measure.grid.sheet import find_grid
 
     result = find_grid(_decode_shapes(open_image(options.image), options.page), options.cell)
     emit_json(result)
@@ -216,7 +216,7 @@ def _grid(options: argparse.Namespace) -> int:
 
 
 def _count(options: argparse.Namespace) -> int:
-    from sight.measure.count import count_objects, size_needed
+    from sight.measure.count.objects import count_objects, size_needed
 
     source = open_image(options.image)
     size = source.header.width, source.header.height

@@ -9,16 +9,16 @@ from sight.cli.console import emit, emit_json, note, run
 from sight.cli.recall_arguments import build_parser
 from sight.errors import EXIT_DONE, EXIT_NO, UsageError
 from sight.files import write_atomically
-from sight.ledger.text import clip, counted
-from sight.ledger.times import parse_time
 from sight.model.settings import load_settings
+from sight.records.text import clip, counted
+from sight.records.times import parse_time
 from sight.store.archive import Archive, Scope
 from sight.store.database import StoreError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from sight.ledger.book import Book
-    from sight.ledger.sums import Sums
+    from sight.records.collection import Book
+    from sight.records.sums import Sums
 
 MAX_QUERY = 2000
 
@@ -43,7 +43,7 @@ def _recall(arguments: list[str]) -> int:
 
 
 def _search(archive: Archive, options: Namespace) -> int:
-    from sight.ledger.listing import explain_no_match, search
+    from sight.records.listing import explain_no_match, search
 
     query, scope = " ".join(options.words), _scope(options)
     if not query.strip():
@@ -60,14 +60,14 @@ def _search(archive: Archive, options: Namespace) -> int:
 
 
 def _list(archive: Archive, options: Namespace) -> int:
-    from sight.ledger.listing import list_images
+    from sight.records.listing import list_images
 
     emit("\n".join(list_images(archive, _scope(options), options.limit)))
     return EXIT_DONE
 
 
 def _show(archive: Archive, options: Namespace) -> int:
-    from sight.ledger.detail import describe_image
+    from sight.records.detail import describe_image
 
     image = _image_id(options.image)
     lines = describe_image(archive, image, options.full)
@@ -79,7 +79,7 @@ def _show(archive: Archive, options: Namespace) -> int:
 
 
 def _confirm(archive: Archive, options: Namespace) -> int:
-    from sight.ledger.confirm import confirm
+    from sight.records.confirm import confirm
 
     if bool(options.value) == options.absent:
         raise UsageError("confirm takes either a VALUE or --absent")
@@ -124,7 +124,7 @@ def _forget(archive: Archive, options: Namespace) -> int:
 
 
 def _sum(archive: Archive, options: Namespace) -> int:
-    from sight.ledger.sums import to_json
+    from sight.records.sums import to_json
 
     book = _open_book(archive, options)
     if not book.records:
@@ -135,11 +135,11 @@ def _sum(archive: Archive, options: Namespace) -> int:
 
 
 def _export(archive: Archive, options: Namespace) -> int:
-    from sight.ledger.columns import find_column
-    from sight.ledger.export import Export, totals_table
-    from sight.ledger.filters import parse_conditions
-    from sight.ledger.table import to_csv
-    from sight.ledger.xlsx import to_xlsx
+    from sight.records.columns import find_column
+    from sight.records.export import Export, totals_table
+    from sight.records.filters import parse_conditions
+    from sight.records.table import to_csv
+    from sight.records.xlsx import to_xlsx
 
     is_csv = _output_kind(options.output, ".xlsx", ".csv") == ".csv"
     has_totals = bool(options.by or options.sum)
@@ -171,7 +171,7 @@ def _export(archive: Archive, options: Namespace) -> int:
 
 
 def _report(archive: Archive, options: Namespace) -> int:
-    from sight.ledger.report.page import build_report
+    from sight.records.report.page import build_report
 
     _output_kind(options.output, ".html", ".htm")
     book = _open_book(archive, options)
@@ -185,9 +185,9 @@ def _report(archive: Archive, options: Namespace) -> int:
 
 
 def _add_up(book: Book, field: str, options: Namespace) -> Sums:
-    from sight.ledger.columns import find_column
-    from sight.ledger.filters import parse_conditions
-    from sight.ledger.sums import add_up
+    from sight.records.columns import find_column
+    from sight.records.filters import parse_conditions
+    from sight.records.sums import add_up
 
     summed, assumed = find_column(book, field), _assumed_currency(options)
     by = [find_column(book, name, summed.name, assumed) for name in options.by]
@@ -196,8 +196,8 @@ def _add_up(book: Book, field: str, options: Namespace) -> Sums:
 
 
 def _open_book(archive: Archive, options: Namespace) -> Book:
-    from sight.ledger.book import Book
-    from sight.ledger.lines import read_lines
+    from sight.records.collection import Book
+    from sight.records.jsonl import read_lines
 
     if not options.files:
         return Book(archive.records(_scope(options)))
@@ -237,7 +237,7 @@ def _scope(options: Namespace) -> Scope:
 
 
 def _assumed_currency(options: Namespace) -> str | None:
-    from sight.ledger.values import normalise
+    from sight.records.typed_values import normalise
 
     return normalise(options.currency, "currency") if options.currency else None
 

@@ -13,16 +13,16 @@ from sight.cli.batch import running
 from sight.cli.console import Parser, emit_json, note, positive, run
 from sight.cli.extract import add_reading_options
 from sight.errors import EXIT_DONE, EXIT_PARTIAL, UsageError, VisionError
+from sight.extract.extractor import Reader
+from sight.extract.schema import Schema, load_schema
 from sight.model.settings import load_settings
-from sight.reading.batch import in_order
-from sight.reading.fields.locales import Locale, parse_locale
-from sight.reading.fields.reader import Reader
-from sight.reading.fields.schema import Schema, load_schema
-from sight.reading.scoring.rows import read_rows
-from sight.reading.scoring.tally import Tally
-from sight.reading.scoring.truth import Truth, TruthReader
-from sight.reading.session import Session
+from sight.runner.batch import in_order
+from sight.runner.session import Session
+from sight.scoring.metrics import Tally
+from sight.scoring.rows import read_rows
+from sight.scoring.truth import Truth, TruthReader
 from sight.store.store import Store
+from sight.values.locales import Locale, parse_locale
 
 MAX_REPEAT = 100
 _EPILOG = """\

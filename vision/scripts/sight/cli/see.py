@@ -10,9 +10,9 @@ import re
 from sight.cli.console import Parser, emit, emit_json, note, positive, run
 from sight.errors import EXIT_DONE, UsageError, VisionError
 from sight.model.settings import load_settings
-from sight.reading.answer import answer
-from sight.reading.ask import MODES, Answer, Ask
-from sight.reading.session import Session
+from sight.runner.session import Session
+from sight.see.answer import answer
+from sight.see.query import MODES, Answer, Ask
 from sight.views.paths import IMAGE_ENDINGS
 from sight.views.source import Source, is_id, is_web_url
 
@@ -111,12 +111,12 @@ def _see_each(session: Session, images: list[str], ask: Ask, options: argparse.N
 
 
 def _dry_run(images: list[str], ask: Ask, options: argparse.Namespace) -> int:
-    from sight.reading.dry_run import DryRun
+    from sight.see.dry_run import DryRun
 
     session = DryRun(load_settings(), note)
     counts = {}
     if options.each:
-        from sight.reading.batch import expand
+        from sight.runner.batch import expand
 
         images = expand(images, note)
         counts = {"images": len(images)}

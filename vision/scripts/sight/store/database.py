@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 
 from sight.errors import VisionError
-from sight.store.layout import MIGRATIONS
+from sight.store.migrations import MIGRATIONS
 
 FILE_NAME = "store.sqlite3"
 LOCK_WAIT_SECONDS = 10

@@ -9,7 +9,7 @@ from typing import Any
 
 from sight.store.database import now, storable, to_json
 from sight.store.entries import digest, put_entry
-from sight.store.settle import Decisions, Record, candidates_of, each_field, settle
+from sight.store.merge import Decisions, Record, candidates_of, each_field, settle
 
 
 def with_history(connection: sqlite3.Connection, record: Record) -> Record:

@@ -1,0 +1,160 @@
+import json
+
+import pytest
+from PIL import Image, ImageDraw
+
+from sight.see.grounding.page_tree import read_tree
+from support.endpoint import Endpoint, failure
+from support.pictures import CONVENTIONS, exif_with, locator, red_boxes
+
+TARGET = (2210, 340, 2290, 372)
+
+
+def screen(*boxes, size=(3000, 1400)):
+    image = Image.new("RGB", size, "white")
+    for left, top, right, bottom in boxes:
+        ImageDraw.Draw(image).rectangle((left, top, right - 1, bottom - 1), fill="red")
+    return image
+
+
+def near(found, wanted, slack=1):
+    return len(found) == len(wanted) and all(
+        abs(one - other) <= slack for first, second in zip(found, wanted) for one, other in zip(first, second)
+    )
+
+
+def printed(result):
+    return [[int(number) for number in line.split(",")] for line in result.out.splitlines()]
+
+
+@pytest.mark.parametrize("convention", CONVENTIONS)
+def test_find_gives_source_pixels_in_every_convention(run, endpoint, tmp_path, convention):
+    screen(TARGET).save(tmp_path / "screen.png")
+    endpoint.reply(locator(convention))
+    assert near(printed(run("see", "screen.png", "--find", "the red button")), [TARGET])
+
+
+@pytest.mark.parametrize(
+    ("model", "convention"),
+    [
+        ("gemini-3-flash", "y first"),
+        ("Qwen/Qwen2.5-VL-7B", "pixels"),
+        ("qwen3-vl:8b", "thousandths"),
+        ("glm-4.6v", "glm"),
+    ],
+)
+def test_a_known_family_needs_no_measuring(run, endpoint, tmp_path, model, convention):
+    screen(TARGET).save(tmp_path / "screen.png")
+    endpoint.reply(locator(convention))
+    assert near(printed(run("see", "screen.png", "--find", "it", env={"VISION_MODEL": model})), [TARGET])
+    assert len(endpoint.requests) == 2
+
+
+def test_boxes_are_in_the_upright_original_with_a_region_too(run, endpoint, tmp_path):
+    boxes = [(40, 30, 90, 60), (500, 300, 560, 380)]
+    screen(*boxes, size=(700, 400)).transpose(Image.Transpose.ROTATE_90).save(
+        tmp_path / "a.png", exif=exif_with(6)
+    )
+    endpoint.reply(locator("thousandths"))
+    assert near(run("see", "a.png", "--find", "red", "--json").json["boxes"], boxes)
+    endpoint.requests.clear()
+    assert near(printed(run("see", "a.png", "--find", "red", "--region", "50%,50%,100%,100%")), boxes[1:])
+    assert len(endpoint.requests) == 2, "the convention is remembered"
+
+
+def test_what_is_not_there_is_exit_1_and_a_reply_without_boxes_is_not(run, endpoint, tmp_path):
+    screen(size=(300, 200)).save(tmp_path / "blank.png")
+    endpoint.reply(locator("thousandths"))
+    absent = run("see", "blank.png", "--find", "a cat")
+    assert (absent.code, absent.out) == (1, "not found: a cat\n")
+    endpoint.reply("It is near the top.")
+    assert run("see", "blank.png", "--find", "a dog").code == 4
+
+
+def test_a_candidate_that_a_closer_look_denies_is_not_reported(run, endpoint, shot):
+    endpoint.reply('[{"bbox_2d": [10, 10, 90, 90]}]', "[]")
+    result = run("see", shot, "--find", "a cat", env={"VISION_MODEL": "qwen3-vl"})
+    assert result.code == 1 and "did not confirm" in result.err
+
+
+@pytest.mark.parametrize("reply", ['[{"bbox_2d": [640, 120, 890, 420]}]', "A red rectangle."])
+def test_a_model_that_misses_the_drawn_target_gets_an_error(run, endpoint, shot, reply):
+    endpoint.reply(reply)
+    results = [run("see", shot, "--find", "it") for _ in range(2)]
+    assert [(result.code, result.out) for result in results] == [(4, "")] * 2
+    assert "cannot give boxes" in results[1].err and len(endpoint.requests) == 2
+
+
+def test_the_fallback_is_read_in_its_own_convention(run, endpoint, tmp_path):
+    screen(TARGET).save(tmp_path / "screen.png")
+    endpoint.reply(failure(401, "Nope"))
+    with Endpoint(locator("y first")) as spare:
+        settings = {
+            "VISION_MODEL": "qwen3-vl",
+            "VISION_FALLBACK_BASE_URL": spare.origin,
+            "VISION_FALLBACK_MODEL": "x",
+        }
+        assert near(printed(run("see", "screen.png", "--find", "it", env=settings)), [TARGET])
+
+
+def lists_buttons(request):
+    if "user interface" not in request.prompt:
+        return locator("pixels")(request)
+    found = zip(("Sign in", "Invented"), red_boxes(request.pictures[0]))
+    return json.dumps(
+        {
+            "elements": [
+                {"type": "button", "text": text, "action": "click", "bbox_2d": box} for text, box in found
+            ]
+        }
+    )
+
+
+def test_ui_elements_are_placed_and_checked_against_the_tree(run, endpoint, tmp_path):
+    boxes = [(100, 100, 200, 140), (100, 300, 260, 340)]
+    screen(*boxes, size=(1000, 600)).save(tmp_path / "ui.png")
+    (tmp_path / "page.html").write_text("<button>SIGN <b>in</b></button><a href=/>Help</a>")
+    endpoint.reply(lists_buttons)
+    result = run("see", "ui.png", "--mode", "ui", "--tree", "page.html", "--json").json
+    assert near([element["box"] for element in result["elements"]], boxes)
+    assert [(element["centre"], element["confirmed"]) for element in result["elements"]] == [
+        ([150, 120], True),
+        ([180, 320], False),
+    ]
+    assert result["missed"] == [{"role": "link", "name": "Help"}]
+
+
+def test_ui_without_a_model_that_locates_has_no_boxes(run, endpoint, shot):
+    endpoint.reply('{"elements": [{"type": "button", "text": "OK", "bbox_2d": [1, 2, 30, 40]}]}')
+    result = run("see", shot, "--mode", "ui", "--json")
+    assert (result.code, [element["box"] for element in result.json["elements"]]) == (5, [None])
+
+
+CONTROLS = [("button", "Save & close"), ("textbox", "Email")]
+TREES = {
+    "html": """<!DOCTYPE html><title>Nope</title><script>"<a>Nope</a>"</script><div hidden><a>Nope</a></div>
+        <button aria-label="x">Save &amp; close</button><INPUT placeholder=Email>
+        <input type=hidden value=Nope>""",
+    "playwright": '- main:\n  - button "Save & close" [ref=e2]\n  - textbox "Email"\n',
+    "devtools": 'uid=1_0 RootWebArea "Page"\n  uid=1_1 button "Save & close"\n  uid=1_2 textbox "Email"',
+    "json": json.dumps({"children": [{"role": role, "name": name} for role, name in CONTROLS]}),
+    "protocol": json.dumps([{"role": {"value": role}, "name": {"value": name}} for role, name in CONTROLS]),
+}
+
+
+@pytest.mark.parametrize("form", TREES)
+def test_trees_as_tools_save_them(tmp_path, form):
+    (tmp_path / "tree").write_bytes(TREES[form].replace("\n", "\r\n").encode("utf-8-sig"))
+    nodes = read_tree(str(tmp_path / "tree"))
+    assert [tuple(node) for node in nodes if node.is_control] == [
+        ("button", "Save & close"),
+        ("textbox", "Email"),
+    ]
+    assert "Nope" not in str(nodes)
+
+
+@pytest.mark.parametrize("content", [b"", b"{broken", "<a>x</a>".encode("utf-16")])
+def test_an_unusable_tree_costs_no_call(run, endpoint, shot, tmp_path, content):
+    (tmp_path / "tree.txt").write_bytes(content)
+    result = run("see", shot, "--tree", "tree.txt")
+    assert (result.code, endpoint.requests) == (2, []) and "tree.txt" in result.err

@@ -1,0 +1,80 @@
+"""Printed text as the value of a field, and what a page shows of its own habits."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from decimal import Decimal
+
+from sight.extract.labels import words_of
+from sight.extract.schema import FIGURES, Field
+from sight.values.amounts import GROUPS_ONLY, decimal_mark, parse_amount
+from sight.values.currencies import decimals_of, find_currency, find_signs
+from sight.values.dates import date_order, parse_date
+from sight.values.locales import Locale, Parsed
+
+_NOTHING = ("", "null", "none", "n a", "unknown", "absent", "not printed", "not shown", "not found", "无")
+
+
+def normalise(field: Field, text: str, locale: Locale) -> Parsed:
+    if field.type in FIGURES:
+        if field.type == "number" and locale.decimal == GROUPS_ONLY:
+            locale = Locale()  # prices without cents say nothing of 1.250 kg
+        parsed = parse_amount(text, locale)
+        return parsed._replace(value=parsed.value.lstrip("-")) if field.unsigned and parsed.value else parsed
+    if field.type == "date":
+        return parse_date(text, locale)
+    if field.type == "currency":
+        return Parsed(find_currency(text, locale.region))
+    if field.type == "choice":
+        said = words_of({"true": "yes", "false": "no"}.get(text.lower(), text)) + " "
+        chosen = [choice for choice in field.choices if said.startswith(words_of(choice) + " ")]
+        return Parsed(max(chosen, key=len, default=None))
+    return Parsed(" ".join(text.split()) if squeezed(text) else None)
+
+
+def key_of(field: Field, value: str) -> str:
+    """What two reads must share to agree: 80.9 is 80.90, and "ACME Ltd." is "Acme Ltd"."""
+    if field.type in FIGURES:
+        return value.rstrip("0").rstrip(".") if "." in value else value
+    return squeezed(value) if field.type == "text" else value
+
+
+def squeezed(text: str) -> str:
+    """Letters and digits alone, and a mark that stands between two digits."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return "".join(re.findall(r"[^\W_]|(?<=\d)[.,](?=\d)", folded))
+
+
+def as_figure(field: Field, value: str) -> Decimal:
+    """For rules. Dates compare as their digits do."""
+    return Decimal(value.replace("-", "") if field.type == "date" else value)
+
+
+def breaks_pattern(field: Field, value: str, text: str) -> str | None:
+    if field.pattern is None or field.pattern.fullmatch(value) or field.pattern.fullmatch(text):
+        return None
+    return f"it does not match the pattern {field.pattern.pattern}"
+
+
+def page_locale(texts: Sequence[str], given: Locale) -> Locale:
+    """The habits that the page settles, and those of `given` for the rest."""
+    page = "\n".join(texts)
+    region = given.region
+    if re.search("[ぁ-ヿ円]", page) and "¥" in find_signs(page):
+        region = "JP"
+    elif re.search("[计额发价单]", page) and {"¥", "元"}.intersection(find_signs(page)):
+        region = "CN"
+    decimals = decimals_of(find_currency(page, region))
+    mark = decimal_mark(texts)
+    if mark in (None, GROUPS_ONLY) and decimals in (0, 3):
+        mark = GROUPS_ONLY if decimals == 0 else None
+    order = date_order(texts) or given.order
+    if order is None and mark == "," and re.search(r"\b\d\d?\.\d\d?\.\d{4}\b", page):
+        order = "DMY"  # no country writes both decimal commas and month.day.year
+    return Locale(given.decimal if mark is None else mark, order, region)
+
+
+def says_none(text: str) -> bool:
+    return words_of(text) in _NOTHING and not find_signs(text)

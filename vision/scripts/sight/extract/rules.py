@@ -1,0 +1,145 @@
+"""Rules across fields, such as `subtotal + [tax] - discount? = total`. They are parsed, never run."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import operator
+import re
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from sight.extract.labels import Phrases
+
+Values = Mapping[str, Decimal]  # a date is its digits, such as 20180305
+
+MAX_OPTIONAL_TERMS = 6  # each doubles the ways to satisfy a check
+_COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
+_NUMBER = r"\d{1,20}(?:\.\d{1,10})?"
+_NAME = r"(?:items\.)?[^\W\d]\w*"
+
+
+class Term(NamedTuple):
+    sign: int
+    factors: tuple[str, ...]  # field names and numbers, multiplied
+    needed: bool  # without it the check does not apply
+    droppable: bool  # it may be left out even where it is printed
+
+
+class Outcome(NamedTuple):
+    passed: bool | None  # None: a field that the rule needs is not there
+    names: tuple[str, ...] = ()  # the fields that took part
+    detail: str = ""
+    is_equation: bool = False
+    proves: bool = False  # three figures or more add up, which misreads hardly ever do
+
+
+class Check:
+    def __init__(self, text: str, if_printed: Sequence[str] = ()) -> None:
+        """Raises ValueError, with the cause."""
+        self.text = text
+        self.if_printed = Phrases(if_printed)
+        parts = re.split(r"(<=|>=|==?|<|>)", text)
+        if len(parts) < 3:
+            raise ValueError("it has no =, <, <=, > or >=")
+        self._sides = [_parse_side(part) for part in parts[::2]]
+        self._comparisons = parts[1::2]
+        self._terms = [term for side in self._sides for term in side]
+        self.names = tuple(
+            dict.fromkeys(n for term in self._terms for n in term.factors if not n[0].isdigit())
+        )
+        if sum(term.droppable for term in self._terms) > MAX_OPTIONAL_TERMS:
+            raise ValueError(f"it has more than {MAX_OPTIONAL_TERMS} terms with a ?")
+
+    def apply(self, values: Values, tolerance: Decimal) -> Outcome:
+        present = [[term for term in side if _is_known(term, values)] for side in self._sides]
+        if any(term.needed and not _is_known(term, values) for term in self._terms):
+            return Outcome(None)
+        first = None
+        for sides in itertools.product(*map(_choices, present)):
+            terms = [term for side in sides for term in side]
+            sums = [sum((_amount(term, values) for term in side), Decimal(0)) for side in sides]
+            slack = tolerance or _rounding_of_products(sides, sums)
+            names = tuple(dict.fromkeys(n for term in terms for n in term.factors if n in values))
+            holds = all(
+                _COMPARISONS[sign](left, right) if sign in _COMPARISONS else abs(left - right) <= slack
+                for left, sign, right in zip(sums, self._comparisons, sums[1:])
+            )
+            figures = {abs(values[name]) for name in names} - {0}
+            is_equation = self._comparisons[0] not in _COMPARISONS
+            proves = holds and is_equation and len(figures) >= 3
+            outcome = Outcome(holds, names, self._spell(sides, values), is_equation, proves)
+            if holds:
+                return outcome
+            first = first or outcome
+        assert first
+        return first
+
+    def _spell(self, sides: Sequence[Sequence[Term]], values: Values) -> str:
+        words = []
+        for side, comparison in zip(sides, [*self._comparisons, ""]):
+            for place, term in enumerate(side):
+                figures = (f"{name} {values[name]:f}" if name in values else name for name in term.factors)
+                words += ["-" if term.sign < 0 else "+" if place else "", " * ".join(figures)]
+            words.append(comparison)
+        return " ".join(filter(None, words))
+
+
+class Rule:
+    """Holds if any of its checks does."""
+
+    def __init__(self, name: str, checks: list[Check], tolerance: Decimal = Decimal(0)) -> None:
+        self.name = name
+        self.checks = checks
+        self.names = tuple(dict.fromkeys(name for check in checks for name in check.names))
+        self._tolerance = tolerance
+
+    def apply(self, values: Values, page_text: str = "") -> Outcome:
+        failed = []
+        for check in self.checks:
+            outcome = check.apply(values, self._tolerance)
+            if outcome.passed is None or (check.if_printed and not check.if_printed.spans(page_text)):
+                continue
+            if outcome.passed:
+                return outcome
+            failed.append(outcome)
+        if not failed:
+            return Outcome(None, detail="a field that it needs was not found")
+        return failed[0]._replace(names=tuple(dict.fromkeys(name for one in failed for name in one.names)))
+
+
+def _parse_side(text: str) -> list[Term]:
+    pieces = re.split(r"([-+])", text.strip())
+    pieces = pieces[1:] if len(pieces) > 1 and not pieces[0] else ["+", *pieces]
+    terms = []
+    for sign, piece in zip(pieces[::2], map(str.strip, pieces[1::2])):
+        bracketed, droppable = piece.startswith("[") and piece.endswith("]"), piece.endswith("?")
+        factors = tuple(map(str.strip, (piece[1:-1] if bracketed else piece.removesuffix("?")).split("*")))
+        if not all(re.fullmatch(f"{_NUMBER}|{_NAME}", factor) for factor in factors):
+            raise ValueError(f"{piece!r} is not a field, a number or a product of them")
+        terms.append(Term(-1 if sign == "-" else 1, factors, not (bracketed or droppable), droppable))
+    return terms
+
+
+def _choices(side: list[Term]) -> list[list[Term]]:
+    """Every way to keep or leave out the droppable terms, the fullest first."""
+    keeps = itertools.product(*((True, False) if term.droppable else (True,) for term in side))
+    return [list(itertools.compress(side, keep)) for keep in keeps]
+
+
+def _is_known(term: Term, values: Values) -> bool:
+    return all(factor[0].isdigit() or factor in values for factor in term.factors)
+
+
+def _amount(term: Term, values: Values) -> Decimal:
+    factors = (values[name] if name in values else Decimal(name) for name in term.factors)
+    return math.prod(factors, start=Decimal(term.sign))
+
+
+def _rounding_of_products(sides: Sequence[Sequence[Term]], sums: list[Decimal]) -> Decimal:
+    """A printed product is rounded, up or down, to the last digit of the side that is no product."""
+    plain = [total for side, total in zip(sides, sums) if all(len(term.factors) == 1 for term in side)]
+    if len(plain) in (0, len(sides)):
+        return Decimal(0)
+    return Decimal("0.99").scaleb(int(plain[0].as_tuple().exponent))

@@ -1,0 +1,134 @@
+"""The records that a sum, an export or a report works on: one for each image."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from sight.errors import UsageError
+from sight.store.merge import (
+    ABSENT,
+    VERIFIED,
+    Decisions,
+    Field,
+    Record,
+    as_decimal,
+    item_path,
+    plain,
+    settle,
+)
+from sight.values.currencies import find_signs
+from sight.views.source import is_id
+
+ITEM = "items."
+NUMERIC = ("amount", "number")
+# What a record says of itself, usable wherever a field's name is.
+OWN_KEYS = ("image", "source", "schema", "model")
+NO_FIELD: Field = {"value": None, "status": ABSENT}
+
+
+@dataclass
+class Row:
+    """A record, or one of its line items together with the record's own fields."""
+
+    record: Record
+    item_number: int | None = None
+
+    def field(self, name: str) -> Field:
+        if name.startswith(ITEM) and name not in self.record["fields"]:
+            item: dict[str, Field] = self.record["items"][self.item_number - 1] if self.item_number else {}
+            return item.get(name[len(ITEM) :], NO_FIELD)
+        if name in OWN_KEYS and name not in self.record["fields"] and self.record.get(name):
+            return {"value": str(self.record[name]), "status": VERIFIED}
+        found: Field = self.record["fields"].get(name, NO_FIELD)
+        return found
+
+    def path(self, name: str) -> str:
+        """The name that `confirm` takes for this field."""
+        is_item = self.item_number and name.startswith(ITEM)
+        return item_path(self.item_number or 0, name[len(ITEM) :]) if is_item else name
+
+
+class Book:
+    def __init__(self, lines: Iterable[Record], decisions: Mapping[str, Decisions] | None = None) -> None:
+        """`lines` are oldest first. Those of one image, under any schema, settle into one record."""
+        readings: dict[str, list[Record]] = {}
+        unread: dict[str, Record] = {}
+        for line in lines:
+            if "fields" in line:
+                readings.setdefault(line["image"], []).append(line)
+            else:
+                unread[line["source"] or line["image"]] = line
+        self.records = [settle(found, (decisions or {}).get(image)) for image, found in readings.items()]
+        # An image that failed once and was read on a later run is not missing.
+        sources = {line.get("source") for found in readings.values() for line in found}
+        missing = [
+            line
+            for line in unread.values()
+            if line["image"] not in readings and (is_id(line["image"]) or line["source"] not in sources)
+        ]
+        self.failed = [line for line in missing if "error" in line]
+        self.skipped = [line for line in missing if "error" not in line]
+
+    @cached_property
+    def types(self) -> dict[str, str]:
+        """Each field's type by name, in the records' order. A line item's field is `items.NAME`."""
+        columns: dict[str, list[Field]] = {}
+        for record in self.records:
+            for prefix, row in (("", record["fields"]), *((ITEM, row) for row in record.get("items") or ())):
+                for name, field in row.items():
+                    columns.setdefault(prefix + name, []).append(field)
+        return {name: type_of(name, fields) for name, fields in columns.items()}
+
+    def resolve(self, name: str) -> str:
+        """The field that `name` means, in any letter case."""
+        known = [*self.types, *OWN_KEYS, "currency"]
+        found = name if name in known else next((one for one in known if plain(one) == plain(name)), None)
+        if found is None:
+            raise UsageError(f"no record has a field {name!r}", f"The fields are: {', '.join(known[:60])}.")
+        return found
+
+    def rows(self, of_items: bool = False) -> list[Row]:
+        """With `of_items`, a record that has no line items still gives one row, whose fields are absent."""
+        return [
+            Row(record, number)
+            for record in self.records
+            for number in (range(1, len(record["items"]) + 1) if of_items and record.get("items") else [None])
+        ]
+
+
+def type_of(name: str, fields: list[Field]) -> str:
+    """The type that the fields state, else the one that all their values fit."""
+    stated = {str(field["type"]) for field in fields if field.get("type")}
+    if len(stated) == 1:
+        return stated.pop()
+    if name == "currency":
+        return "currency"
+    # A doubtful value may be garbled, so it counts only where there is no other.
+    valued = [field for field in fields if field.get("value") is not None]
+    sample = [field for field in valued if field["status"] == VERIFIED] or valued
+    if sample and all(as_date(field["value"]) for field in sample):
+        return "date"
+    if sample and all(_looks_numeric(field["value"]) for field in sample):
+        return "amount" if any(_looks_like_money(field) for field in sample) else "number"
+    return "amount" if not sample and name in ("total", "amount") else "text"
+
+
+def as_date(value: object) -> datetime.date | None:
+    if not (isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", value, re.ASCII)):
+        return None
+    try:
+        return datetime.date.fromisoformat(value)
+    except ValueError:
+        return None
+
+
+def _looks_numeric(value: object) -> bool:
+    return as_decimal(value) is not None and not re.match("0[0-9]", str(value))
+
+
+def _looks_like_money(field: Field) -> bool:
+    return "." in field["value"] or bool(find_signs(str(field.get("text") or "")))

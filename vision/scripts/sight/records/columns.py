@@ -1,0 +1,95 @@
+"""What --where, --by and --sort can name: a field, or the day, week, month or year of a date."""
+
+from __future__ import annotations
+
+import datetime
+from dataclasses import dataclass
+from decimal import Decimal
+
+from sight.errors import UsageError
+from sight.records.collection import ITEM, NUMERIC, Book, Row, as_date
+from sight.records.money import currency_of
+from sight.store.merge import REVIEW, Field, as_decimal, plain
+
+PERIODS = ("day", "week", "month", "year")
+
+
+@dataclass
+class Column:
+    title: str
+    name: str  # the field that it comes from
+    kind: str
+    period: str | None = None
+    amount: str | None = None  # for the currency: whose it is, and what the user says it is
+    assumed: str | None = None
+
+    @property
+    def of_items(self) -> bool:
+        return self.name.startswith(ITEM)
+
+    def read(self, row: Row) -> Field:
+        if self.name == "currency":
+            return currency_of(row, self.amount, self.assumed)
+        field = row.field(self.name)
+        if field.get("value") is None:
+            return field
+        if self.kind in NUMERIC and as_decimal(field["value"]) is None:
+            return _unusable(field, "a number")
+        if self.period or self.kind == "date":
+            date = as_date(field["value"])
+            if date is None:
+                return _unusable(field, "a date")
+            return {**field, "value": _period_label(date, self.period or "day")}
+        return field
+
+    def key(self, value: object) -> tuple[bool, Decimal | str]:
+        """Equal for values that mean the same, and in their natural order."""
+        number = as_decimal(value) if self.kind in NUMERIC else None
+        return (True, plain(value)) if number is None else (False, number)
+
+
+def find_column(book: Book, text: str, amount: str | None = None, assumed: str | None = None) -> Column:
+    """`merchant`, `items.amount`, `week` (of the field `date`) or `due_date:month`."""
+    name, _, period = text.strip().rpartition(":")
+    period = period.lower()
+    if period not in PERIODS or text in book.types:
+        name = book.resolve(text.strip())
+        return Column(
+            name,
+            name,
+            book.types.get(name, "currency" if name == "currency" else "text"),
+            None,
+            amount,
+            assumed,
+        )
+    name = book.resolve(name) if name else _main_date(book, period)
+    return Column(period, name, "date" if period == "day" else "text", period)
+
+
+def week_start(label: str) -> str:
+    year, week = label.split("-W")
+    return datetime.date.fromisocalendar(int(year), int(week), 1).isoformat()
+
+
+def _main_date(book: Book, period: str) -> str:
+    dates = [name for name, kind in book.types.items() if kind == "date"]
+    if "date" in book.types:
+        return "date"
+    if len(dates) == 1:
+        return dates[0]
+    if not dates:
+        raise UsageError(f"the records have no date to take the {period} from")
+    raise UsageError(
+        f"the records have several dates: {', '.join(dates)}", f"Name one, as in {dates[0]}:{period}."
+    )
+
+
+def _period_label(date: datetime.date, period: str) -> str:
+    if period == "week":
+        year, week, _ = date.isocalendar()
+        return f"{year:04}-W{week:02}"
+    return date.isoformat()[: {"day": 10, "month": 7, "year": 4}[period]]
+
+
+def _unusable(field: Field, wanted: str) -> Field:
+    return {**field, "status": REVIEW, "reason": field.get("reason") or f"the value is not {wanted}"}

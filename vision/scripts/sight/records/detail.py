@@ -1,0 +1,122 @@
+"""show: what is known about one picture."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from sight.records.duplicates import find_lookalikes, signature, twin_note
+from sight.records.text import clip, counted
+from sight.records.times import show_time
+from sight.store.archive import Archive, Entry, Reading, Scope
+from sight.store.merge import REVIEW, VERIFIED, Field, Record, candidates_of, each_field
+
+ROOM = 9000  # characters; hosts cut output at 10,000 and up
+_ITEMS_SHOWN = 20
+
+
+def describe_image(archive: Archive, image: str, in_full: bool) -> list[str]:
+    """Empty if nothing is stored about it."""
+    seen, entries, calls = archive.seen(image), archive.entries(image), archive.calls(image)
+    if not (seen or entries or calls):
+        return []
+    kept = "picture kept" if seen and seen.kept_bytes else "picture not kept"
+    about = f"{clip(seen.name, 200)}  {seen.width}x{seen.height}  " if seen else ""
+    lines = [f"{image}  {about}{kept}, {counted(len(calls), 'call')} traced"]
+    readings = archive.readings(image)
+    answers = sum(entry.schema is None for entry in entries)
+    for entry in entries:
+        if entry.schema is None:
+            lines += _answer(entry, None if in_full else max(400, (ROOM - 2000) // answers))
+        else:
+            lines += _record(
+                entry, [one for one in readings if one.record["schema"] == entry.schema], in_full
+            )
+            lines += [f"  note: {twin_note(twin)}" for twin in _twins(archive, entry.body)[:5]]
+    return lines if in_full else _fitted(lines, len(entries))
+
+
+def _fitted(lines: list[str], entry_count: int) -> list[str]:
+    room = ROOM
+    for index, line in enumerate(lines):
+        room -= len(line) + 1
+        if room < 0:
+            return [
+                *lines[:index],
+                f"[cut here; --full prints all {counted(entry_count, 'entry', 'entries')}]",
+            ]
+    return lines
+
+
+def _answer(entry: Entry, room: int | None) -> Iterator[str]:
+    body = entry.body
+    mode = f", mode {body['mode']}" if body["mode"] else ""
+    images = f", about {' '.join(body['images'])}" if len(body["images"]) > 1 else ""
+    yield f"\nanswer  {show_time(entry.at)}  {clip(body['model'], 60)}{mode}{images}"
+    if body["question"]:
+        yield "Q: " + _cut(body["question"], room and 300)
+    yield _cut(body["text"], room)
+    for earlier in body["earlier"]:
+        yield f"earlier answer, {show_time(earlier['at'])}: {_cut(earlier['text'], room and 300)}"
+
+
+def _cut(text: str, room: int | None) -> str:
+    if room is None or len(text) <= room:
+        return text
+    return f"{text[:room]}… [{len(text):,} characters in all; --full prints them]"
+
+
+def _record(entry: Entry, readings: Sequence[Reading], in_full: bool) -> Iterator[str]:
+    record = entry.body
+    length = 100_000 if in_full else 200
+    yield f"\n{entry.schema}  {show_time(entry.at)}  {clip(record.get('model') or '', 60)}"
+    history = [(reading, dict(each_field(reading.record))) for reading in readings]
+
+    def field_lines(path: str, field: Field) -> Iterator[str]:
+        yield f"  {path}: {_field(field, length)}"
+        versions = [(reading, fields[path]) for reading, fields in history if path in fields]
+        if any(version.get("value") != field.get("value") for _, version in versions):
+            for reading, version in versions[0 if in_full else -5 :]:
+                reader = f"{show_time(reading.at)} by {clip(reading.record.get('model'), 60)}"
+                yield f"    read {reader}: {_value(version, length)} [{version['status']}]"
+
+    for name, field in record["fields"].items():
+        yield from field_lines(name, field)
+    items = record.get("items") or []
+    for number, row in enumerate(items if in_full else items[:_ITEMS_SHOWN], 1):
+        sure = [f"{name} {_value(one, length)}" for name, one in row.items() if one["status"] == VERIFIED]
+        if sure:
+            yield f"  items.{number}: {'; '.join(sure)} [verified]"
+        for name in (name for name, field in row.items() if field["status"] == REVIEW):
+            yield from field_lines(f"items.{number}.{name}", row[name])
+    if len(items) > _ITEMS_SHOWN and not in_full:
+        yield f"  [{len(items):,} items in all; --full prints them]"
+    if record.get("summary"):
+        yield f"  summary (not checked): {clip(record['summary'], length)}"
+
+
+def _value(field: Field, length: int) -> str:
+    return "-" if field.get("value") is None else clip(field["value"], length)
+
+
+def _field(field: Field, length: int) -> str:
+    status = field["status"] + (", confirmed by the user" if field.get("confirmed") else "")
+    line = f"{_value(field, length)} [{status}]"
+    if field.get("text") and field["text"] != field.get("value") and not field.get("confirmed"):
+        line += f' printed "{clip(field["text"], length)}"'
+    if field["status"] == REVIEW:
+        line += f" why: {clip(field.get('reason') or 'not stated', length)}"
+        candidates = candidates_of(field)
+        if len(candidates) > 1:
+            line += f" (candidates: {' | '.join(clip(value, 60) for value in candidates[:6])})"
+    return line
+
+
+def _twins(archive: Archive, record: Record) -> list[Record]:
+    _, date, total = signature(record)
+    if not (date and total):
+        return []
+    _, entries = archive.search([str(date), str(total).partition(".")[0]], Scope(), 1000)
+    others = {entry.image: entry.body for entry in entries if entry.schema and entry.image != record["image"]}
+    return next(
+        (group[1:] for group in find_lookalikes([record, *others.values()]) if group[0] is record), []
+    )

@@ -1,0 +1,106 @@
+"""search and list, as a line for each picture."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sight.records.text import clip, counted
+from sight.records.times import show_time
+from sight.store.archive import MOST_RANKED, Archive, Entry, Scope
+from sight.store.words import fold
+
+_EXCERPT = 160
+_FIRST_FIELDS = ("merchant", "date", "total", "currency")
+
+
+def search(archive: Archive, words: Sequence[str], scope: Scope, limit: int) -> list[str]:
+    """The best entry of each of the best pictures, then the full count. Empty if nothing matches."""
+    count, entries = archive.search(words, scope, limit * 5)
+    best: dict[str, Entry] = {}
+    for entry in entries:
+        best.setdefault(entry.image, entry)
+    shown = list(best.values())[:limit]
+    lines = [f"{_heading(entry)}\n  {_excerpt(entry, words)}" for entry in shown]
+    order = "best first" if count <= MOST_RANKED else "newest first, as there are too many to rank"
+    part = f"; showing {len(shown)}, one for each picture" if len(shown) < count else ""
+    return [*lines, f"{counted(count, 'match', 'matches')}{part}, {order}"] if count else []
+
+
+def explain_no_match(archive: Archive, words: Sequence[str], scope: Scope) -> str:
+    if len(words) < 2:
+        return "nothing found"
+    counts = ", ".join(f"{clip(word, 30)}: {archive.count([word], scope):,}" for word in words[:8])
+    return f"nothing holds all the words. Matches for each alone: {counts}"
+
+
+def list_images(archive: Archive, scope: Scope, limit: int) -> list[str]:
+    images = archive.images(scope)
+    lines = []
+    for image, at in images[:limit]:
+        entries, seen = archive.entries(image), archive.seen(image)
+        if scope.schema:
+            entries.sort(key=lambda entry: fold(entry.schema or "") != fold(scope.schema or ""))
+        source = seen.name if seen else entries[0].body.get("source") if entries else ""
+        answers = sum(entry.schema is None for entry in entries)
+        kinds = [entry.schema for entry in entries if entry.schema] + [counted(answers, "answer")] * (
+            answers > 0
+        )
+        lines.append(
+            f"{image}  {show_time(at)}  {_tail(source)}  [{clip(', '.join(kinds), 60) or 'no answer'}]"
+        )
+        if entries:
+            lines.append("  " + _excerpt(entries[0], []))
+    part = f"; showing the newest {limit}" if len(images) > limit else ""
+    return [*lines, counted(len(images), "picture") + part]
+
+
+def _heading(entry: Entry) -> str:
+    images = " ".join(entry.body.get("images", [entry.image])[:4])
+    kind = entry.schema or entry.body.get("mode") or "answer"
+    return f"{images}  {show_time(entry.at)}  {_tail(entry.body.get('source'))}  [{clip(kind, 30)}]"
+
+
+def _tail(source: object) -> str:
+    """The end of a long path says the most."""
+    return clip(str(source or "")[::-1], 80)[::-1]
+
+
+def _excerpt(entry: Entry, words: Sequence[str]) -> str:
+    body = entry.body
+    if entry.schema is None:
+        question = f"Q: {clip(body['question'], 60)} A: " if body["question"] else ""
+        for earlier in body["earlier"]:
+            if _find(earlier["text"], words) >= 0 > _find(body["text"], words):
+                return f"{question}(an earlier answer) {_around(earlier['text'], words)}"
+        return question + _around(body["text"], words)
+    rows = [("", body["fields"]), *(("item ", row) for row in body.get("items") or ())]
+    parts = []
+    for prefix, name, field in ((prefix, name, row[name]) for prefix, row in rows for name in row):
+        is_hit = _find(f"{field.get('value')} {field.get('text')} {field.get('candidates')}", words) >= 0
+        if field["status"] != "absent" and (is_hit or not prefix):
+            value = "?" if field.get("value") is None else _around(str(field["value"]), words, 50)
+            mark = " (review)" if field["status"] == "review" else ""
+            rank = 0 if not prefix and name in _FIRST_FIELDS else 1 if is_hit else 2 + (value == "?")
+            parts.append((rank, f"{prefix}{name}: {value}{mark}"))
+    summary = str(body.get("summary") or "")
+    if summary and (not parts or _find(summary, words) >= 0):
+        parts.append((1, _around(summary, words, 80)))
+    # Whole parts only: a cut could take the mark off a doubtful value.
+    return "; ".join(text for _, text in sorted(parts, key=lambda part: part[0])[:6])
+
+
+def _find(text: str, words: Sequence[str]) -> int:
+    """About where the first word is. The index matches stems, so a word's start will do."""
+    folded = fold(text)
+    spellings = [fold(word).strip("\"'*?!,.") for word in words]
+    for wanted in (spellings, [word[: max(4, len(word) - 3)] for word in spellings if word.isalpha()]):
+        places = [place for place in map(folded.find, filter(None, wanted)) if place >= 0]
+        if places:
+            return min(places) * len(text) // len(folded)
+    return -1
+
+
+def _around(text: str, words: Sequence[str], length: int = _EXCERPT) -> str:
+    text = " ".join(text.split())
+    start = min(max(0, _find(text, words) - length // 3), max(0, len(text) - length))
+    return "…" * (start > 0) + clip(text[start:], length)

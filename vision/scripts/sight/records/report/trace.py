@@ -1,0 +1,99 @@
+"""How a picture was read: each call with its views, prompt and raw reply, then each check."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from sight.records.report.markup import Markup, tag
+from sight.records.text import counted
+from sight.records.times import show_time
+from sight.store.archive import Call, Reading
+
+_LONGEST_TEXT = 20_000
+_VERDICTS = {True: ("verified", "passed"), False: ("review", "failed"), None: ("absent", "not applied")}
+
+
+def trace(calls: Sequence[Call], readings: Sequence[Reading]) -> Markup:
+    if not calls and not readings:
+        return tag("p.trace.faint", "No trace of this picture is in the store.")
+    checks = sum(len(reading.checks) for reading in readings)
+    return tag(
+        "details.trace",
+        tag(
+            "summary",
+            tag("b", "Trace"),
+            f" {cost(calls)}",
+            f", {counted(checks, 'check')}" if checks else None,
+        ),
+        tag("ol", [_call(call) for call in calls], [_reading(reading) for reading in readings]),
+    )
+
+
+def cost(calls: Sequence[Call]) -> str:
+    seconds = sum(call.body.get("seconds") or 0 for call in calls)
+    tokens = sum(sum(_tokens(call.body)) for call in calls)
+    return f"{counted(len(calls), 'call')}, {seconds:.1f} s, {counted(tokens, 'token')}"
+
+
+def _tokens(body: dict[str, Any]) -> tuple[int, int]:
+    reply = body.get("reply") or {}
+    return reply.get("prompt_tokens") or 0, reply.get("completion_tokens") or 0
+
+
+def _call(call: Call) -> Markup:
+    body, reply = call.body, call.body.get("reply") or {}
+    facts = [
+        show_time(call.at),
+        reply.get("model"),
+        f"{body.get('seconds') or 0:.2f} s",
+        "{} tokens in, {} out".format(*_tokens(body)) if any(_tokens(body)) else None,
+    ]
+    outcome = (
+        ("Error", body["error"])
+        if body.get("error")
+        else ("Raw reply", reply.get("raw") or reply.get("text"))
+    )
+    return tag(
+        "li" + ".failed" * bool(body.get("error")),
+        tag("h4", body.get("stage"), tag("span.faint", " · ".join(map(str, filter(None, facts))))),
+        [tag("p", "Picture: ", note) for note in body.get("notes") or ()],
+        [tag("p", "Sent: ", _view(view)) for view in body.get("views") or ()],
+        tag("div.exchange", _text("Prompt", body.get("prompt")), _text(*outcome)),
+    )
+
+
+def _view(view: dict[str, Any]) -> str:
+    if not view.get("size"):
+        return "the address only, for the endpoint to fetch"
+    page = f" of page {view['page']}" if (view.get("page") or 1) > 1 else ""
+    size, box = "×".join(map(str, view["size"])), ",".join(map(str, view["box"]))
+    return f"{view['label']}, box {box}{page}, as {size} {view['format']}, {view['bytes'] / 1000:,.0f} KB"
+
+
+def _text(title: str, text: object) -> Markup:
+    text = str(text or "")
+    rest = f"\n[{len(text):,} characters in all]" if len(text) > _LONGEST_TEXT else ""
+    return tag("div", tag("h5", title), tag("pre", text[:_LONGEST_TEXT], rest))
+
+
+def _reading(reading: Reading) -> Markup:
+    record = reading.record
+    rows = []
+    for check in reading.checks:
+        look, verdict = _VERDICTS[check.get("passed")]
+        cells = (tag(f"span.badge.{look}", verdict), check.get("check"), check.get("detail"))
+        rows.append(tag("tr", [tag("td", cell) for cell in cells]))
+    values = [
+        f"{name}: {one['value']}" for name, one in record["fields"].items() if one.get("value") is not None
+    ]
+    return tag(
+        "li",
+        tag(
+            "h4",
+            f"checks of the {record['schema']}",
+            tag("span.faint", f"{show_time(reading.at)} · {record.get('model')}"),
+        ),
+        tag("p", "Read: ", "; ".join(values) or "nothing"),
+        tag("table.checks", rows),
+    )

@@ -1,0 +1,206 @@
+"""Exact sums of verified values. Whatever is left out, or could not be placed, is counted and named."""
+
+from __future__ import annotations
+
+import decimal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
+
+from sight.errors import UsageError
+from sight.records.collection import Book, Row
+from sight.records.columns import Column, week_start
+from sight.records.duplicates import find_lookalikes, signature
+from sight.records.filters import Condition, select
+from sight.records.money import currency_of, is_settled, label_of
+from sight.records.text import clip
+from sight.store.merge import ABSENT, REVIEW, VERIFIED, as_decimal, candidates_of
+
+Line = dict[str, Any]
+_EXACT = decimal.Context(prec=200)  # values have at most 80 digits
+UNPLACED = {REVIEW: "(under review)", ABSENT: "(absent)"}
+
+
+@dataclass
+class Tally:
+    labels: list[str]
+    currency: str | None
+    sum: Decimal = Decimal(0)
+    count: int = 0
+
+    def add(self, value: Decimal) -> None:
+        self.sum, self.count = _EXACT.add(self.sum, value), self.count + 1
+
+
+@dataclass
+class Sums:
+    field: str
+    is_money: bool
+    by: Sequence[Column]
+    considered: int
+    excluded: int
+    totals: list[Tally]
+    groups: list[Tally]
+    # Not in any sum: review, absent, undecided (by --where), failed, skipped.
+    left_out: dict[str, list[Line]]
+    # In the totals, but: ungrouped, currency_unsure, lookalikes.
+    warnings: dict[str, list[Line]]
+
+
+def add_up(
+    book: Book, summed: Column, by: Sequence[Column], conditions: Sequence[Condition], assumed: str | None
+) -> Sums:
+    summed = replace(summed, kind="number")  # a value that is not one then comes under review
+    rows = book.rows(summed.of_items)
+    _check(rows, summed, [*by, *(condition.column for condition in conditions)])
+    selection = select(rows, conditions)
+    is_money = _is_money(rows, summed)
+    totals: dict[str, Tally] = {}
+    groups: dict[tuple[Any, ...], Tally] = {}
+    left_out: dict[str, list[Line]] = {
+        REVIEW: [],
+        ABSENT: [],
+        "undecided": [_line(row, summed, column) for row, column in selection.undecided],
+        "failed": [{"source": line["source"], "reason": str(line["error"])} for line in book.failed],
+        "skipped": [{"source": line["source"]} for line in book.skipped],
+    }
+    warnings: dict[str, list[Line]] = {"ungrouped": [], "currency_unsure": []}
+    for row in selection.matching:
+        found = summed.read(row)
+        if found["status"] != VERIFIED:
+            left_out[found["status"]].append(_line(row, summed))
+            continue
+        currency = currency_of(row, summed.name, assumed) if is_money else None
+        label = label_of(currency) if currency else None
+        totals.setdefault(label or "", Tally([], label)).add(Decimal(found["value"]))
+        if currency and currency["status"] != ABSENT and not is_settled(currency):
+            reason = currency.get("reason") or f"several currencies are written {label}"
+            warnings["currency_unsure"].append({**_line(row, summed), "currency": label, "reason": reason})
+        if by:
+            keys, labels = zip(*(_group_of(row, column) for column in by))
+            groups.setdefault((keys, label or ""), Tally(list(labels), label)).add(Decimal(found["value"]))
+            doubtful = next((column for column, key in zip(by, keys) if key[0]), None)
+            if doubtful:
+                warnings["ungrouped"].append(_line(row, summed, doubtful))
+    warnings["lookalikes"] = _lookalikes(selection.matching)
+    ordered_totals, ordered_groups = (
+        [totals[key] for key in sorted(totals)],
+        [groups[key] for key in sorted(groups)],
+    )
+    return Sums(
+        summed.name,
+        is_money,
+        by,
+        len(rows),
+        selection.excluded,
+        ordered_totals,
+        ordered_groups,
+        left_out,
+        warnings,
+    )
+
+
+def to_json(sums: Sums, limit: int | None) -> dict[str, Any]:
+    """Capped for a reader with little room: 60 groups and 8 of each list, unless `limit` says otherwise."""
+    lists = {**sums.left_out, **sums.warnings}
+    result: dict[str, Any] = {
+        "field": sums.field,
+        "rows": sums.considered,
+        "summed": sum(tally.count for tally in sums.totals),
+        "complete": not any(lines for name, lines in lists.items() if name != "skipped"),
+        "totals": [_tally_json(tally, []) for tally in sums.totals],
+    }
+    if sums.is_money and any(tally.currency is None and tally.count > 1 for tally in sums.totals):
+        result["note"] = (
+            "amounts with no currency shown are added together; that is right only if they share one"
+        )
+    if sums.by:
+        result["group_count"] = len(sums.groups)
+        result["groups"] = [_tally_json(tally, sums.by) for tally in sums.groups[: limit or 60]]
+    if sums.excluded:
+        result["excluded"] = sums.excluded
+    for name, lines in lists.items():
+        if lines or name in (REVIEW, ABSENT):
+            result[name] = {"count": len(lines), "listed": [_clipped(line) for line in lines[: limit or 8]]}
+    return result
+
+
+def _check(rows: list[Row], summed: Column, others: list[Column]) -> None:
+    values = [value for value in (summed.read(row).get("value") for row in rows) if value is not None]
+    if values and all(as_decimal(value) is None for value in values):
+        cause = f"{summed.name} does not hold numbers, but values such as {clip(values[0], 40)!r}"
+        raise UsageError(cause, "Sum an amount or a number.")
+    of_items = next((column for column in others if column.of_items), None)
+    if of_items and not summed.of_items:
+        raise UsageError(
+            f"{of_items.name} belongs to line items, and {summed.name} to whole records",
+            "Sum a field of the items, such as items.amount.",
+        )
+
+
+def _is_money(rows: list[Row], summed: Column) -> bool:
+    """Only a stated type rules money out: a price in yen looks like any other whole number."""
+    return any(
+        row.field(summed.name).get("type") != "number" for row in rows if row.field(summed.name).get("value")
+    )
+
+
+def _group_of(row: Row, column: Column) -> tuple[tuple[Any, ...], str]:
+    """The group's place in the order, and its label. Doubtful and absent values come last, apart."""
+    found = column.read(row)
+    if found["status"] == VERIFIED:
+        return ("", *column.key(found["value"])), str(found["value"])
+    return (found["status"],), UNPLACED[found["status"]]
+
+
+def _line(row: Row, summed: Column, cause: Column | None = None) -> Line:
+    """One value in a list. `field` is what to confirm."""
+    found, blamed = summed.read(row), (cause or summed).read(row)
+    line: Line = {"image": row.record["image"], "source": row.record.get("source")}
+    if found.get("value") is not None:
+        line["value"] = found["value"]
+    if cause or row.item_number:
+        line["field"] = row.path((cause or summed).name)
+    if cause:
+        line["reason"] = f"{cause.name} is absent" if blamed["status"] == ABSENT else _reason(blamed)
+    elif found["status"] == REVIEW:
+        line["reason"] = _reason(found)
+    if blamed["status"] == REVIEW and (cause or len(candidates_of(blamed)) > 1):
+        line["candidates"] = candidates_of(row.field((cause or summed).name))[:4]
+    return line
+
+
+def _reason(field: dict[str, Any]) -> str:
+    return str(field.get("reason") or "not settled")
+
+
+def _lookalikes(rows: list[Row]) -> list[Line]:
+    records = {row.record["image"]: row.record for row in rows}.values()
+    return [
+        {
+            **dict(zip(("merchant", "date", "total"), signature(group[0]))),
+            "count": len(group),
+            "images": [record["image"] for record in group[:4]],
+            "sources": [record.get("source") for record in group[:4]],
+        }
+        for group in find_lookalikes(records)
+    ]
+
+
+def _tally_json(tally: Tally, by: Sequence[Column]) -> Line:
+    line: Line = {}
+    if by:
+        line["group"] = " / ".join(tally.labels)
+        weeks = [label for label, column in zip(tally.labels, by) if column.period == "week"]
+        if weeks and weeks[0] not in UNPLACED.values():
+            line["monday"] = week_start(weeks[0])
+    return {**_clipped(line), "currency": tally.currency, "sum": format(tally.sum, "f"), "count": tally.count}
+
+
+def _clipped(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _clipped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_clipped(item) for item in value]
+    return clip(value, 120) if isinstance(value, str) else value

@@ -1,0 +1,195 @@
+"""One run's settings, store and client. Every question to a model goes through `ask`."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import threading
+import time
+from collections.abc import Callable, Sequence
+
+from sight.errors import EndpointError, FinalEndpointError, ImageError
+from sight.model.client import Client
+from sight.model.endpoint import Endpoint
+from sight.model.failures import TooLargeError, UrlRefusedError
+from sight.model.reply import Reply
+from sight.model.request import Question
+from sight.model.settings import Settings
+from sight.runner.images import open_image
+from sight.store.store import Store
+from sight.views.source import Source
+from sight.views.view import View
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypeVar
+
+    Result = TypeVar("Result")
+
+MOST_SHRINKS = 5
+PARALLEL_CALLS = 4
+
+
+class Session:
+    """May be shared by threads. A final error, such as a bad key, holds for the rest of its life."""
+
+    dry = False
+
+    def __init__(
+        self,
+        settings: Settings,
+        note: Callable[[str], None],
+        use_cache: bool = True,
+        max_calls: int | None = None,
+    ) -> None:
+        self.settings = settings
+        self.note = note
+        self.use_cache = use_cache
+        self.parallel_calls = PARALLEL_CALLS
+        self.store = Store(settings.home, note, settings.get("VISION_STORE_MB"))
+        self.client = Client(settings, self.note_once, max_calls)
+        self.offload: Callable[..., Any] | None = None
+        # For what is found out once and then holds for the run, even if the store cannot keep it.
+        self.learned: dict[str, str] = {}
+        self.one_at_a_time = threading.Lock()
+        self._noted: set[str] = set()
+
+    def note_once(self, text: str) -> None:
+        if text not in self._noted:
+            self._noted.add(text)
+            self.note(text)
+
+    def endpoints(self) -> list[Endpoint]:
+        return self.settings.endpoints()
+
+    def open(self, argument: str, masks: Sequence[str] = (), fetch: bool = True) -> Source:
+        source = open_image(argument, self.store, fetch or bool(masks), self.settings.timeout)
+        if masks:
+            from sight.views.masks import masked
+
+            return self.compute(masked, source, masks)
+        return source
+
+    def compute(self, function: Callable[..., Result], source: Source, *arguments: object) -> Result:
+        """Pixel work, which a batch may move to another process."""
+        if self.offload is None:
+            return function(source, *arguments)
+        result: Result = self.offload(function, source, *arguments)
+        return result
+
+    def remember(self, source: Source) -> None:
+        if source.id:
+            # The file of a masked document still holds what was masked.
+            data = None if source.page_masks else source.data
+            self.store.put_image(source.id, source.name, data, source.header.width, source.header.height)
+
+    def ask(
+        self,
+        sources: list[Source],
+        views: list[View],
+        prompt: str,
+        *,
+        stage: str,
+        notes: Sequence[str] = (),
+        schema: dict[str, Any] | None = None,
+        logprobs: bool = False,
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+        endpoint: Endpoint | None = None,
+        keep_partial: bool = False,
+    ) -> Reply:
+        """The reply from the cache, the main endpoint or the fallback; with `endpoint`, from that alone.
+
+        A cut-off reply is cached only with `keep_partial`, which is for evidence and never for an answer.
+        """
+        question = Question(views, prompt, schema, logprobs, max_tokens, temperature)
+        question.keep_partial = keep_partial
+        trace = {"stage": stage, "prompt": prompt, "notes": list(notes)}
+        main, *fallbacks = [endpoint] if endpoint else self.endpoints()
+        try:
+            reply = self._ask_one(main, sources, question, trace)
+        except EndpointError as error:
+            if not fallbacks or isinstance(error, UrlRefusedError):
+                raise
+            self.note_once(f"note: asking the fallback, {fallbacks[0].model}, because {error.cause}")
+            try:
+                reply = self._ask_one(fallbacks[0], sources, question, trace)
+            except EndpointError as second:
+                # The run is lost only if both endpoints are.
+                lone_final = isinstance(second, FinalEndpointError) and not isinstance(
+                    error, FinalEndpointError
+                )
+                kind = EndpointError if lone_final else type(second)
+                raise kind(f"{error.cause}; then the fallback failed: {second.cause}", second.fix) from None
+        if reply.warning:
+            self.note_once(f"warning: {reply.warning}")
+        return reply
+
+    def _ask_one(
+        self, endpoint: Endpoint, sources: list[Source], question: Question, trace: dict[str, Any]
+    ) -> Reply:
+        ids = [source.id for source in sources if source.id]
+        key = _cache_key(endpoint, ids, question)
+        cacheable = not any(view.url for view in question.views)  # what an address shows can change
+        if self.use_cache and cacheable and (stored := self.store.get_reply(key)):
+            return Reply.from_dict(stored)
+        call = {**trace, "views": [view.describe() for view in question.views], "reply": None, "error": None}
+        started = time.monotonic()
+        try:
+            reply = self._send_shrinking(endpoint, question)
+        except EndpointError as error:
+            call.update(error=error.cause, seconds=round(time.monotonic() - started, 3))
+            self.store.put_call(key, ids, call, reusable=False)
+            raise _naming_format(error, question.views) from None
+        call.update(reply=reply.to_dict(), seconds=round(time.monotonic() - started, 3))
+        self.store.put_call(key, ids, call, reusable=cacheable and (reply.complete or question.keep_partial))
+        return reply
+
+    def _send_shrinking(self, endpoint: Endpoint, question: Question) -> Reply:
+        for _ in range(MOST_SHRINKS):
+            try:
+                return self.client.ask(endpoint, question)
+            except TooLargeError as error:
+                from sight.views.encoding import shrunk
+
+                if any(view.url for view in question.views):
+                    raise UrlRefusedError(error.cause, error.fix) from None
+                if not all(view.may_shrink for view in question.views):
+                    raise
+                try:
+                    question = question.showing([shrunk(view) for view in question.views])
+                except ImageError:
+                    raise error from None
+                size = f"{question.views[0].width}x{question.views[0].height}"
+                self.note_once(
+                    f"note: too large for the endpoint; shrunk to {size}, so small print may be misread"
+                )
+        return self.client.ask(endpoint, question)
+
+
+def _cache_key(endpoint: Endpoint, ids: list[str], question: Question) -> str:
+    facts = [
+        endpoint.shown_url,
+        endpoint.model,
+        endpoint.extra_body,
+        ids,
+        question.prompt,
+        question.parameters,
+    ]
+    digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
+    for view in question.views:
+        digest.update(b"%d:" % len(view.data))
+        digest.update(view.data or (view.url or "").encode("utf-8", "replace"))
+    return digest.hexdigest()
+
+
+def _naming_format(error: EndpointError, views: list[View]) -> EndpointError:
+    """Endpoints seldom say that it was the format they refused."""
+    unusual = [view.mime for view in views if view.data and view.mime not in ("image/png", "image/jpeg")]
+    if not unusual or isinstance(error, FinalEndpointError):
+        return error
+    name = unusual[0].partition("/")[2].upper().replace("WEBP", "WebP")
+    return EndpointError(
+        f"{error.cause}; the picture went as {name}, which this endpoint may not take",
+        "Install ImageMagick or ffmpeg to have it converted (and leave out --raw), or save it as PNG.",
+    )

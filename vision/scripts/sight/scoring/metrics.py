@@ -1,0 +1,104 @@
+"""Records against the truth: precision, recall, stability, and the verified values that were wrong."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from sight.extract.field_values import key_of
+from sight.extract.schema import Field, Schema
+from sight.scoring.matching import best_pairs
+from sight.scoring.truth import Expected, Truth
+
+MOST_MISTAKES = 30
+_NOTHING = Expected("", frozenset())
+_Cell = dict[str, Any]
+
+
+class Tally:
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        self._fields: dict[str, Counter[str]] = defaultdict(Counter)
+        self._items: Counter[str] = Counter()
+        self._reads: dict[str, dict[str, list[object]]] = defaultdict(lambda: defaultdict(list))
+        self._mistakes: list[dict[str, Any]] = []
+
+    def add(self, truth: Truth, record: dict[str, Any] | None) -> None:
+        """With no record, as for an image that failed, all its values count as missed."""
+        cells = record["fields"] if record else {}
+        for name, expected in truth.fields.items():
+            key = _key(self._schema.fields[name], cells.get(name))
+            self._count(self._fields[name], truth, name, key, expected, cells.get(name) or {})
+            if record:
+                self._reads[name][truth.path].append(key)
+        if truth.items is not None:
+            rows = self._add_items(truth, truth.items, record.get("items") or [] if record else [])
+            if record:
+                self._reads["items."][truth.path].append(frozenset(Counter(rows).items()))
+
+    def report(self) -> dict[str, Any]:
+        names = [name for name in self._schema.fields if name in self._fields]
+        every = sum(self._fields.values(), Counter[str]())
+        items = None
+        if self._items:
+            items = self._figures(self._items, ["items."])
+            items["f1"] = _share(2 * items["right"], items["given"] + items["expected"])
+        mistakes = sorted(self._mistakes, key=lambda mistake: mistake["status"] != "verified")
+        return {
+            "verified": every["verified"] + self._items["verified"],
+            "verified_wrong": every["verified_wrong"] + self._items["verified_wrong"],
+            "overall": self._figures(every, names),
+            "fields": {name: self._figures(self._fields[name], [name]) for name in names},
+            "items": items,
+            "mistake_count": len(mistakes),
+            "mistakes": mistakes[:MOST_MISTAKES],
+        }
+
+    def _add_items(
+        self, truth: Truth, wanted: list[dict[str, Expected]], rows: list[dict[str, _Cell]]
+    ) -> list[tuple[str | None, ...]]:
+        """Each cell is an entity, right if it equals the cell of the true row that its row is paired with."""
+        fields = self._schema.item_fields
+        names = [name for name in fields if not wanted or any(name in row for row in wanted)]
+        keys = [{name: _key(fields[name], row.get(name)) for name in names} for row in rows]
+        scores = [
+            [sum(key[name] in cell.keys for name, cell in one.items()) for one in wanted] for key in keys
+        ]
+        partners = dict(best_pairs(scores))
+        for number, (row, key) in enumerate(zip(rows, keys)):
+            partner = wanted[partners[number]] if number in partners else dict.fromkeys(names, _NOTHING)
+            for name, expected in partner.items():
+                self._count(
+                    self._items, truth, f"items.{number + 1}.{name}", key[name], expected, row.get(name, {})
+                )
+        for number in sorted(set(range(len(wanted))) - set(partners.values())):
+            for name, expected in wanted[number].items():
+                self._count(self._items, truth, f"items.{name}", None, expected, {})
+        return [tuple(key.values()) for key in keys]
+
+    def _count(
+        self, counts: Counter[str], truth: Truth, name: str, key: str | None, expected: Expected, cell: _Cell
+    ) -> None:
+        right, verified = key in expected.keys, cell.get("status") == "verified"
+        counts.update(expected=int(bool(expected.keys)), given=int(key is not None), right=int(right))
+        counts.update(verified=int(verified), verified_wrong=int(verified and not right))
+        if not right and (key is not None or expected.keys):
+            mistake = {"source": truth.path, "field": name, "true": expected.text or None}
+            self._mistakes.append({**mistake, "read": cell.get("value"), "status": cell.get("status")})
+
+    def _figures(self, counts: Counter[str], names: list[str]) -> dict[str, Any]:
+        repeated = [runs for name in names for runs in self._reads[name].values() if len(runs) > 1]
+        return {
+            "precision": _share(counts["right"], counts["given"]),
+            "recall": _share(counts["right"], counts["expected"]),
+            "stability": _share(sum(len(set(runs)) == 1 for runs in repeated), len(repeated)),
+            **{name: counts[name] for name in ("expected", "given", "right", "verified", "verified_wrong")},
+        }
+
+
+def _key(field: Field, cell: _Cell | None) -> str | None:
+    return None if not cell or cell.get("value") is None else key_of(field, str(cell["value"]))
+
+
+def _share(part: int, whole: int) -> float | None:
+    return round(part / whole, 3) if whole else None

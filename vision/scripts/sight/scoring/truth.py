@@ -1,0 +1,172 @@
+"""The right values for the user's images, normalised as the read ones are."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+from sight.errors import UsageError
+from sight.extract.field_values import key_of, normalise, says_none
+from sight.extract.labels import words_of
+from sight.extract.schema import FIGURES, Field, Schema
+from sight.scoring.rows import FILE_COLUMNS, read_rows
+from sight.values.dates import date_order
+from sight.values.locales import Locale, Parsed
+
+NOT_LABELLED = "?"
+MAX_ITEMS = 1000
+_OTHER_NAMES = {
+    "merchant": (
+        "company",
+        "vendor",
+        "seller",
+        "supplier",
+        "store",
+        "shop",
+        "merchant name",
+        "商家",
+        "销售方",
+    ),
+    "total": ("amount", "total amount", "grand total", "total price", "金额", "合计", "价税合计"),
+    "date": ("invoice date", "receipt date", "日期", "开票日期"),
+    "subtotal": ("sub total", "net"),
+    "tax": ("vat", "gst", "税额"),
+    "paid": ("cash",),
+    "invoice_number": ("invoice no", "number", "发票号码"),
+    "description": ("name", "item"),
+    "quantity": ("qty", "count"),
+    "amount": ("total", "price"),
+}
+
+
+class Expected(NamedTuple):
+    text: str
+    keys: frozenset[str]  # every reading of the text; none where the page has no such value
+
+
+@dataclass
+class Truth:
+    path: str
+    fields: dict[str, Expected] = field(default_factory=dict)
+    items: list[dict[str, Expected]] | None = None
+
+
+class TruthReader:
+    def __init__(self, schema: Schema, locale: Locale, columns: Mapping[str, str]) -> None:
+        """`columns` names the field of a column; where it has a value it wins over the field's own."""
+        for name in columns.values():
+            if name not in schema.fields:
+                raise UsageError(
+                    f"--column: {name} is no field", f"The fields are {', '.join(schema.fields)}."
+                )
+        self._schema = schema
+        self._locale = locale
+        self._columns = {words_of(column): name for column, name in columns.items()}
+        self._ignored: dict[str, None] = {}
+        self._doubts: list[str] = []
+
+    def read(self, path: str, folder: str | None, note: Callable[[str], None]) -> list[Truth]:
+        rows = read_rows(path)
+        if self._locale.order is None:
+            cells = (cell for _, row in rows for cell in row.values() if isinstance(cell, str))
+            self._locale = self._locale._replace(order=date_order(cells))
+        truths: dict[str, Truth] = {}
+        for place, row in rows:
+            try:
+                image, rest = _image_of(row, os.path.dirname(path) if folder is None else folder)
+                self._add(truths.setdefault(image, Truth(image)), rest)
+            except ValueError as error:
+                raise UsageError(f"{path}, {place}: {error}") from None
+        if not any(truth.fields or truth.items for truth in truths.values()):
+            raise UsageError(
+                f"{path} has no column for a field of this schema",
+                f"Name columns {', '.join(self._schema.fields)}, or use --column COLUMN=FIELD.",
+            )
+        if self._ignored:
+            note(f"not fields of this schema, so not scored: {', '.join(list(self._ignored)[:20])}")
+        if self._doubts:
+            note(
+                f"{len(self._doubts)} true values can be read two ways, and either counts as right "
+                f"(--locale settles it): {self._doubts[0]}"
+            )
+        return list(truths.values())
+
+    def _add(self, truth: Truth, row: dict[str, Any]) -> None:
+        """Several rows for one image hold its line items, as a spreadsheet has them."""
+        inner = row.pop("fields", None)
+        cells = {words_of(key): cell for key, cell in (inner if isinstance(inner, dict) else row).items()}
+        items = row.get("items", cells.get("line items", cells.get("items")))
+        if self._schema.item_fields:
+            spread = {
+                re.sub("^items? ", "", key): cells.pop(key) for key in list(cells) if re.match("items? ", key)
+            }
+            if isinstance(items, list) or spread:
+                rows = items if isinstance(items, list) else [spread]
+                truth.items = [*(truth.items or []), *filter(_has_values, map(self._item, rows))]
+                cells = {key: cell for key, cell in cells.items() if key not in ("items", "line items")}
+            if len(truth.items or ()) > MAX_ITEMS:
+                raise ValueError(f"its line items are past the limit of {MAX_ITEMS}")
+        for column, name in self._columns.items():
+            if (cell := cells.pop(column, None)) not in (None, ""):
+                cells[words_of(name)] = cell
+        for name, expected in self._expected(cells, self._schema.fields).items():
+            earlier = truth.fields.get(name)
+            if earlier and earlier.keys and expected.keys and earlier.keys != expected.keys:
+                raise ValueError(
+                    f"{name} is {expected.text}, but an earlier row for this file has {earlier.text}"
+                )
+            if not (earlier and earlier.keys):
+                truth.fields[name] = expected
+
+    def _item(self, row: object) -> dict[str, Expected]:
+        if not isinstance(row, dict):
+            raise ValueError("a line item is not an object")
+        return self._expected({words_of(key): cell for key, cell in row.items()}, self._schema.item_fields)
+
+    def _expected(self, cells: dict[str, Any], fields: dict[str, Field]) -> dict[str, Expected]:
+        found = {}
+        own = set(map(words_of, fields))
+        for name, spec in fields.items():
+            others = (other for other in _OTHER_NAMES.get(name, ()) if other not in own)
+            column = next((column for column in (words_of(name), *others) if column in cells), None)
+            if column and (cell := cells.pop(column)) != NOT_LABELLED:
+                found[name] = self._normalised(spec, cell.get("value") if isinstance(cell, dict) else cell)
+        self._ignored.update(dict.fromkeys(cells))
+        return found
+
+    def _normalised(self, spec: Field, cell: object) -> Expected:
+        text = str(cell).strip()
+        if cell is None or says_none(text):
+            return Expected("", frozenset())
+        if re.fullmatch(r"-?\d\.\d+E[-+]\d\d", text) and spec.type in FIGURES:  # as spreadsheets write it
+            cell = Decimal(text)
+        if spec.type in FIGURES and isinstance(cell, Decimal) and abs(cell.adjusted()) < 30:
+            parsed = Parsed(f"{abs(cell) if spec.unsigned else cell:f}")
+        else:
+            parsed = normalise(spec, text, self._locale)
+        if parsed.value is None or isinstance(cell, (list, dict)):
+            raise ValueError(f"{spec.name} {text[:60]!r} is not a valid {spec.type}")
+        self._doubts += [parsed.doubt] if parsed.doubt else []
+        return Expected(text, frozenset(key_of(spec, value) for value in (parsed.value, *parsed.others)))
+
+
+def _has_values(item: dict[str, Expected]) -> bool:
+    return any(cell.keys for cell in item.values())
+
+
+def _image_of(row: dict[str, Any], folder: str) -> tuple[str, dict[str, Any]]:
+    """The image that a row names, and the rest of the row."""
+    keys = {words_of(key): key for key in row}
+    named = [keys[column] for column in FILE_COLUMNS if column in keys and row[keys[column]]]
+    if not named:
+        raise ValueError('it names no image; give it a "file"')
+    for key in named:
+        name = str(row[key]).strip()
+        for path in (os.path.join(folder, name), os.path.join(folder, name.replace("\\", "/")), name):
+            if os.path.isfile(path):
+                return os.path.normpath(path), {other: cell for other, cell in row.items() if other != key}
+    raise ValueError(f"no file {row[named[0]]} in {folder or '.'}; --images FOLDER says where the images are")

@@ -1,0 +1,110 @@
+"""Measures a model's box convention on drawn targets, and remembers it."""
+
+from __future__ import annotations
+
+import json
+import random
+
+from sight.errors import FinalEndpointError
+from sight.model.endpoint import Endpoint
+from sight.prompts import prompt
+from sight.raster.image import Box
+from sight.runner.session import Session
+from sight.see.grounding.convention import (
+    Convention,
+    canvas_for,
+    family_convention,
+    overlap,
+    read_boxes,
+    wording,
+)
+from sight.views.drawing import draw_target
+from sight.views.encoding import encode_view
+
+GOOD_OVERLAP = 0.7
+# Opposite corners, so that swapped axes, a wrong scale and a fixed answer all miss one of them.
+_TARGET_CORNERS = ((0.64, 0.12), (0.10, 0.58))
+
+
+class NoBoxesError(FinalEndpointError):
+    """The model failed to locate a drawn target."""
+
+
+def convention_for(session: Session, endpoint: Endpoint) -> Convention:
+    """The measured convention, else the family's. A model of no known family is measured now."""
+    canvas = canvas_for(session.settings.max_side)
+    known = family_convention(endpoint.model, canvas)
+    with session.one_at_a_time:
+        key = _memo_key(endpoint, canvas)
+        remembered = session.learned.get(key) or session.store.get_memo(key)
+        if remembered:
+            numbers = json.loads(remembered)
+            known = Convention(*numbers) if numbers else None
+        elif session.dry:
+            known = known or Convention(False, 1000, 1000)
+        elif known is None:
+            session.note(f"note: measuring how {endpoint.model} gives boxes; this is done once")
+            known = measure(session, endpoint)
+    if known is None:
+        raise NoBoxesError(
+            f"{endpoint.model} cannot give boxes: it failed to locate a drawn target",
+            "Use a model that can, such as Qwen3-VL or Gemini; see.py --doctor tests it again.",
+        )
+    return known
+
+
+def measure(session: Session, endpoint: Endpoint) -> Convention | None:
+    canvas = canvas_for(session.settings.max_side)
+    task = prompt("find", target="the red rectangle", **wording(endpoint.model, canvas))
+    trials = []
+    for corner in _TARGET_CORNERS:
+        target = _target_near(corner, canvas)
+        view = encode_view(draw_target(canvas, target), (0, 0, *canvas), "target")
+        view.may_shrink = False
+        boxes = read_boxes(session.ask([], [view], task, stage="box test", endpoint=endpoint).text)
+        if boxes:
+            trials.append((target, boxes[0][1]))
+    convention = best_fit(trials, canvas) if len(trials) == len(_TARGET_CORNERS) else None
+    key = _memo_key(endpoint, canvas)
+    session.learned[key] = json.dumps(convention)
+    session.store.put_memo(key, session.learned[key])
+    return convention
+
+
+def best_fit(trials: list[tuple[Box, list[float]]], canvas: tuple[int, int]) -> Convention | None:
+    """The convention under which the model's numbers land on every target, if there is one."""
+
+    def worst_overlap(convention: Convention) -> float:
+        placed = ((convention.to_canvas(numbers, canvas), target) for target, numbers in trials)
+        return min(overlap(box, target) if box else 0.0 for box, target in placed)
+
+    extents = ((1000, 1000), canvas, (1, 1), (100, 100))
+    usual = max(
+        (Convention(order, *extent) for order in (False, True) for extent in extents), key=worst_overlap
+    )
+    resized = max((_fitted(trials, order, canvas) for order in (False, True)), key=worst_overlap)
+    # A fitted scale also fits the model's noise, so it has to be clearly better.
+    best = resized if worst_overlap(resized) > worst_overlap(usual) + 0.1 else usual
+    return best if worst_overlap(best) >= GOOD_OVERLAP else None
+
+
+def _fitted(trials: list[tuple[Box, list[float]]], y_first: bool, canvas: tuple[int, int]) -> Convention:
+    """Least squares through the origin, an axis at a time: pixels of a picture that the server resized."""
+
+    def extent(axis: int) -> float:
+        pairs = [
+            pair for target, numbers in trials for pair in zip(target[axis::2], numbers[axis ^ y_first :: 2])
+        ]
+        slope = sum(true * said for true, said in pairs) / sum(true * true for true, _ in pairs)
+        return max(1e-6, slope * canvas[axis])
+
+    return Convention(y_first, extent(0), extent(1))
+
+
+def _target_near(corner: tuple[float, float], canvas: tuple[int, int]) -> Box:
+    left, top = ((share + random.uniform(0, 0.1)) * side for share, side in zip(corner, canvas))
+    return round(left), round(top), round(left + 0.2 * canvas[0]), round(top + 0.25 * canvas[1])
+
+
+def _memo_key(endpoint: Endpoint, canvas: tuple[int, int]) -> str:
+    return f"boxes {endpoint.shown_url} {endpoint.model} {canvas[0]}x{canvas[1]}"

@@ -1,0 +1,115 @@
+"""How a model writes boxes, and reading them out of its replies.
+
+Every picture in which something is to be located is padded to one canvas. A server that resizes it
+then does so by a fixed factor, which one measurement captures for good.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sight.model.json_reply import recover_json
+from sight.raster.image import Box
+
+Edges = tuple[float, float, float, float]
+
+_PATCH = 28
+# Whole patches, and small enough that few servers resize it. Neither side is near 1000, so that
+# pixels can be told from thousandths.
+_CANVAS = (45 * _PATCH, 27 * _PATCH)
+_NUMBER = r"-?\d{1,6}(?:\.\d+)?"
+_BETWEEN = r"[\s,()\[\]]{1,8}"
+_FOUR_NUMBERS = rf"(?<![\w.])({_NUMBER}){_BETWEEN}({_NUMBER}){_BETWEEN}({_NUMBER}){_BETWEEN}({_NUMBER})"
+
+
+class Convention(NamedTuple):
+    """`across` and `down` are the model's numbers for the canvas's right and bottom edges."""
+
+    y_first: bool
+    across: float
+    down: float
+
+    def to_canvas(self, numbers: Sequence[float], canvas: tuple[int, int]) -> Edges | None:
+        """None if the numbers cannot be a box in this convention."""
+        xs, ys = (numbers[1::2], numbers[::2]) if self.y_first else (numbers[::2], numbers[1::2])
+        left, right = (x / self.across for x in xs)
+        top, bottom = (y / self.down for y in ys)
+        if not (-0.03 <= left < right <= 1.03 and -0.03 <= top < bottom <= 1.03):
+            return None
+        return left * canvas[0], top * canvas[1], right * canvas[0], bottom * canvas[1]
+
+    def __str__(self) -> str:
+        order = "y1,x1,y2,x2" if self.y_first else "x1,y1,x2,y2"
+        return f"{order}, with x from 0 to {self.across:.4g} and y from 0 to {self.down:.4g}"
+
+
+def canvas_for(max_side: int | None) -> tuple[int, int]:
+    scale = min(1, (max_side or _CANVAS[0]) / _CANVAS[0])
+    width, height = (max(2, int(side * scale / _PATCH)) * _PATCH for side in _CANVAS)
+    return width, height
+
+
+def family_convention(model: str, canvas: tuple[int, int]) -> Convention | None:
+    """What the model's family was trained to write, where that is documented."""
+    name = model.lower()
+    if "gemini" in name:
+        return Convention(True, 1000, 1000)
+    if re.search(r"qwen.?2[._-]?5.?vl|claude", name):
+        return Convention(False, *canvas)
+    if re.search(r"qwen.?[23].?vl|glm.?4\.[1-9]v|doubao", name):
+        return Convention(False, 1000, 1000)
+    return None
+
+
+def wording(model: str, canvas: tuple[int, int]) -> dict[str, str]:
+    """How to ask this model for boxes. It may answer otherwise, which only a measurement shows."""
+    asked = family_convention(model, canvas) or Convention(False, 1000, 1000)
+    order = "[y1, x1, y2, x2]" if asked.y_first else "[x1, y1, x2, y2]"
+    in_pixels = (asked.across, asked.down) == canvas
+    unit = f"in pixels of this {canvas[0]}x{canvas[1]} image" if in_pixels else "each scaled from 0 to 1000"
+    return {
+        "box_key": "box_2d" if asked.y_first else "bbox_2d",
+        "box_format": f"A box is {order}, its top left and bottom right corners, {unit}.",
+    }
+
+
+def read_boxes(text: str) -> list[tuple[str, list[float]]] | None:
+    """Each box's label and four numbers; an empty list for "not there"; None if the reply says neither."""
+    value = recover_json(text)
+    items = value if isinstance(value, list) else [value]
+    labelled = [
+        (str(item.get("label") or ""), numbers)
+        for item in items
+        if isinstance(item, dict) and (numbers := numbers_of(item))
+    ]
+    bare = [("", [float(number) for number in match]) for match in re.findall(_FOUR_NUMBERS, text)]
+    if labelled or bare:
+        return labelled or bare
+    empty = value == [] or (
+        isinstance(value, dict) and any(inner in ([], None, False) for inner in value.values())
+    )
+    denial = r"\b(not (found|there|present|visible|in the image)|there (is|are) no|none)\b|没有|未找到"
+    return [] if empty or re.search(denial, text, re.IGNORECASE) else None
+
+
+def numbers_of(item: dict[str, object]) -> list[float] | None:
+    """The box of an object in a reply, whatever the model called it and however it bracketed it."""
+    for key, value in item.items():
+        if "box" in key.lower() and (match := re.search(_FOUR_NUMBERS, str(value).replace("'", ""))):
+            return [float(number) for number in match.groups()]
+    return None
+
+
+def overlap(first: Box | Edges, second: Box | Edges) -> float:
+    """Shared area over joint area."""
+    width = min(first[2], second[2]) - max(first[0], second[0])
+    height = min(first[3], second[3]) - max(first[1], second[1])
+    shared = max(0, width) * max(0, height)
+    areas = sum((box[2] - box[0]) * (box[3] - box[1]) for box in (first, second))
+    return shared / (areas - shared) if shared else 0.0
+
+
+def centre(box: Box) -> list[int]:
+    return [(box[0] + box[2]) // 2, (box[1] + box[3]) // 2]

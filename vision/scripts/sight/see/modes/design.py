@@ -1,0 +1,23 @@
+"""--mode design: the model describes, and code measures the colours."""
+
+from __future__ import annotations
+
+from sight.measure.colors import main_colors
+from sight.prompts import task_prompt
+from sight.raster import ops
+from sight.see.modes.prose import read_prose
+from sight.see.page_reader import Look
+from sight.see.query import Answer
+from sight.views.tiling import CUT
+
+PALETTE_SIZE = 12
+
+
+def read(look: Look) -> Answer:
+    box = look.plan(CUT).overview.box
+    pixels = ops.crop(look.sources[0].decode(page=look.page), box)
+    colors = main_colors(pixels, PALETTE_SIZE)
+    palette = ", ".join(f"{color['hex']} ({color['share']:.1%})" for color in colors)
+    size = f"{pixels.width}x{pixels.height}"
+    text = read_prose(look, task_prompt(look.ask, colors=palette, size=size))
+    return Answer(f"{text}\n\nMeasured from the pixels: size {size}; colours {palette}", {"colors": colors})

@@ -1,0 +1,77 @@
+"""--mode ui: a screen's elements with their boxes, checked against the page's own tree if one is given."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sight.errors import EXIT_DONE, EXIT_NO
+from sight.model.json_reply import recover_json, whole_objects
+from sight.model.json_schema import misshapen, text_or_none
+from sight.prompts import paragraphs, task_prompt
+from sight.see.grounding.calibration import NoBoxesError
+from sight.see.grounding.convention import centre, numbers_of
+from sight.see.grounding.locator import Locator, with_locator
+from sight.see.grounding.page_tree import Node, plain, read_tree
+from sight.see.markdown import markdown_table
+from sight.see.page_reader import Look, Part
+from sight.see.query import Answer
+
+MOST_MISSED = 50
+
+
+def read(look: Look) -> Answer:
+    tree = read_tree(look.ask.tree) if look.ask.tree else None
+    try:
+        elements = with_locator(look, _located)
+    except NoBoxesError as error:
+        look.flaws.append(f"no boxes are given, because {error.cause}")
+        plan, task = look.plan(), task_prompt(look.ask, box_key="bbox_2d", box_format="Leave each box empty.")
+        elements = _elements(look.read_parts(plan.tiles or [plan.overview], lambda view: task), None)
+    data: dict[str, object] = {"elements": elements}
+    missed_text = ""
+    if tree:
+        missed = _confirm(elements, tree)
+        data.update(missed=[node._asdict() for node in missed[:MOST_MISSED]], missed_count=len(missed))
+        names = "".join(f'\n- {node.role} "{node.name}"' for node in missed[:MOST_MISSED])
+        missed_text = f"Missed (in the tree, not reported from the picture): {len(missed)}{names}"
+    rows = [[_shown(value) for value in element.values()] for element in elements]
+    table = markdown_table([list(elements[0]), *rows]) if elements else "no elements were seen"
+    return Answer(paragraphs(table, missed_text), data, verdict=EXIT_DONE if elements else EXIT_NO)
+
+
+def _located(locator: Locator) -> list[dict[str, Any]]:
+    task = task_prompt(locator.look.ask, **locator.wording)
+    return _elements(locator.read(locator.tiles or [locator.overview], task), locator)
+
+
+def _elements(parts: list[Part], locator: Locator | None) -> list[dict[str, Any]]:
+    elements = []
+    for part in parts:
+        if part.reply is None:
+            continue
+        items = whole_objects(part.reply.text, "type")
+        if not items and recover_json(part.reply.text) not in ([], {"elements": []}):
+            raise misshapen(part.reply, "a list of elements")
+        for item in items:
+            numbers = numbers_of(item)
+            box = locator.place(numbers, part.view) if locator and numbers else None
+            words = {name: text_or_none(item.get(name)) for name in ("type", "text", "action")}
+            elements.append({**words, "box": box and list(box), "centre": box and centre(box)})
+    return elements
+
+
+def _confirm(elements: list[dict[str, Any]], tree: list[Node]) -> list[Node]:
+    """Marks each element by its text. A node confirms one element at most; returns the controls left over."""
+    unused: dict[str, list[Node]] = {}
+    for node in sorted(tree, key=lambda node: node.is_control):  # controls are taken first, from the end
+        unused.setdefault(plain(node.name), []).append(node)
+    for element in elements:
+        nodes = unused.get(plain(element["text"] or ""))
+        element["confirmed"] = bool(nodes and nodes.pop())
+    return [node for nodes in unused.values() for node in nodes if node.is_control]
+
+
+def _shown(value: object) -> object:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return ",".join(map(str, value)) if isinstance(value, list) else value

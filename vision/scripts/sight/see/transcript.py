@@ -1,0 +1,55 @@
+"""Joins the transcripts of tiles into that of the page."""
+
+from __future__ import annotations
+
+import re
+from difflib import SequenceMatcher
+
+from sight.see.modes.prose import says_nothing, section
+from sight.see.page_reader import Part
+from sight.views.boxes import format_box
+
+_MOST_SHARED_LINES = 4
+
+
+def join_transcripts(parts: list[Part]) -> str:
+    """Only tiles that overlap can repeat a line; elsewhere a repeated line is the page's own."""
+    lines: list[str] = []
+    for before, part in zip([None, *parts], parts):
+        if part.reply and says_nothing(part.reply.text):
+            continue
+        own = _without_fence(section(part)).split("\n")
+        if before and part.view.overlaps:
+            lines = merge_overlap(lines, own)
+            continue
+        if before and part.view.box[1] < before.view.box[3] and not part.view.folded:
+            lines += ["", f"[next column, from box {format_box(part.view.box)}]"]
+        lines += own
+    return "\n".join(lines) or "NO TEXT"
+
+
+def merge_overlap(above: list[str], below: list[str]) -> list[str]:
+    """Keeps one copy of the lines that both hold.
+
+    The edge of each tile may have sliced a line, which the other tile shows whole. So the last line above
+    and the first below may each be a misreading, to be dropped.
+    """
+    for shared in range(min(_MOST_SHARED_LINES, len(above), len(below)), 0, -1):
+        for sliced_above, sliced_below in ((0, 0), (1, 0), (0, 1), (1, 1)):
+            end = len(above) - sliced_above
+            upper, lower = above[max(0, end - shared) : end], below[sliced_below : sliced_below + shared]
+            if len(upper) == len(lower) == shared and any(upper) and all(map(_same_line, upper, lower)):
+                return above[:end] + below[sliced_below + shared :]
+    return above + below
+
+
+def _same_line(first: str, second: str) -> bool:
+    """Lines of a list often differ in one number alone, so numbers must match exactly."""
+    first, second = " ".join(first.split()), " ".join(second.split())
+    same_numbers = re.findall(r"\d+", first) == re.findall(r"\d+", second)
+    return same_numbers and SequenceMatcher(None, first, second).ratio() >= 0.95
+
+
+def _without_fence(text: str) -> str:
+    fenced = re.fullmatch(r"```\w*\n(.*)\n```", text, re.DOTALL)
+    return fenced[1] if fenced and "```" not in fenced[1] else text
