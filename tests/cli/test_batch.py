@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from sight.errors import ImageError
-from sight.runner.processes import Pool
+from sight.runner.processes import ProcessPool
 from sight.views.source import load
 from sight.views.strips import page_views
 from support.endpoint import completion, failure
@@ -176,7 +176,7 @@ def test_only_heavy_sources_go_to_another_process_and_errors_come_back(tmp_path)
     draw().save(tmp_path / "light.png")
     draw(size=(1300, 1300)).save(tmp_path / "heavy.png")
     light, heavy = load(str(tmp_path / "light.png")), load(str(tmp_path / "heavy.png"))
-    pool = Pool()
+    pool = ProcessPool()
     try:
         assert pool.run(lambda source: os.getpid(), light) == os.getpid()
         assert pool.run(id, heavy) != id(heavy)

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from sight.extract.extractor import Reader
+from sight.extract.extractor import Extractor
 from sight.extract.schema import load_schema
 from sight.model.settings import load_settings
 from sight.runner.session import Session
@@ -32,7 +32,7 @@ def read(endpoint, home, tmp_path, monkeypatch):
         endpoint.requests.clear()
         endpoint.reply(*(strong(one) if isinstance(one, dict) else one for one in replies))
         session = Session(load_settings(), print, use_cache=False, max_calls=max_calls)
-        reader = Reader(session, load_schema(schema), parse_locale(locale))
+        reader = Extractor(session, load_schema(schema), parse_locale(locale))
         record = reader.read(session.open(str(tmp_path / name))).record
         session.store.close()
         return record

@@ -8,7 +8,7 @@ from sight.errors import EndpointError
 from sight.model.cleaning import cut_loop
 from sight.model.endpoint import Endpoint
 from sight.model.reply import read_reply
-from sight.model.request import Question
+from sight.model.request import Request
 from sight.net import Response as Received
 from support.endpoint import Response, completion
 
@@ -152,7 +152,7 @@ def test_any_json_gives_an_answer_or_an_endpoint_error():
         )
         received = Received(rng.choice([200, 200, 400]), {}, (rng.choice(["", "data: "]) + text).encode())
         try:
-            reply = read_reply(received, Endpoint("VISION_", "http://a.test", "m", "", {}), Question([], ""))
+            reply = read_reply(received, Endpoint("VISION_", "http://a.test", "m", "", {}), Request([], ""))
         except EndpointError:
             outcomes.add("error")
         else:

@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 from sight.errors import UsageError
-from sight.records.collection import Book
+from sight.records.collection import RecordSet
 from sight.records.columns import find_column
 from sight.records.filters import parse_conditions, select
 from sight.records.sums import add_up
@@ -169,7 +169,7 @@ def test_groups_ignore_case_and_can_be_nested(recall_from):
     ],
 )
 def test_where(where, matching, undecided):
-    book = Book(DATED)
+    book = RecordSet(DATED)
     found = select(book.rows(), parse_conditions(book, [where]))
     assert " ".join(one.record["source"] for one in found.matching) == matching
     assert " ".join(one.record["source"] for one, _ in found.undecided) == undecided
@@ -195,7 +195,7 @@ def test_where(where, matching, undecided):
 )
 def test_a_filter_that_is_unclear_is_refused(where, cause):
     with pytest.raises(UsageError, match=cause):
-        parse_conditions(Book(DATED), [where])
+        parse_conditions(RecordSet(DATED), [where])
 
 
 def test_line_items(recall_from):
@@ -239,7 +239,7 @@ def test_every_record_is_accounted_for_exactly_once():
             )
             for n in range(40)
         ]
-        book = Book(lines)
+        book = RecordSet(lines)
         where = parse_conditions(book, chance.choice([[], ["year = 2018"], ["currency != USD"]]))
         sums = add_up(book, find_column(book, "total"), [find_column(book, "week")], where, None)
         summed = sum(tally.count for tally in sums.totals)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from sight.files import read_asset
-from sight.see.query import Ask
+from sight.see.query import Query
 
 
 def prompt(name: str, **values: str) -> str:
@@ -14,7 +14,7 @@ def prompt(name: str, **values: str) -> str:
     return re.sub(r"\$(\w+)", lambda match: values[match[1]], template) if values else template
 
 
-def task_prompt(ask: Ask, **values: str) -> str:
+def task_prompt(ask: Query, **values: str) -> str:
     """A free question, or a mode's prompt with the question as its focus."""
     if ask.instructions is None and ask.mode is None:
         return prompt("question", question=ask.question)

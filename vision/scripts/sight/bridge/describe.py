@@ -23,7 +23,8 @@ from sight.errors import ImageError, VisionError
 from sight.files import read_asset
 from sight.model.settings import Settings, load_settings
 from sight.runner.session import Session
-from sight.see.answer import Ask, answer
+from sight.see.answer import answer
+from sight.see.query import Query
 from sight.views.source import Source
 
 _AT_ONCE = 6
@@ -31,7 +32,7 @@ _KEPT_IN_MEMORY = 10_000
 
 
 @dataclass
-class Sighting:
+class ImageMention:
     """An image where it stands. With no `place`, the host keeps the description, and we need not."""
 
     reference: str
@@ -65,13 +66,13 @@ class Describer:
         self._lock = threading.Lock()
         self._known: OrderedDict[str, Future[Description]] = OrderedDict()
 
-    def describe(self, sightings: Sequence[Sighting]) -> list[Description]:
+    def describe(self, sightings: Sequence[ImageMention]) -> list[Description]:
         try:
             settings = load_settings()
         except VisionError as error:
             return [self._kept(sighting) or Description(problem=error.one_line) for sighting in sightings]
         model = _model_name(settings)
-        ours: list[tuple[Sighting, Description | None, Future[Description]]] = []
+        ours: list[tuple[ImageMention, Description | None, Future[Description]]] = []
         futures: dict[str, Future[Description]] = {}
         with self._lock:
             for sighting in sightings:
@@ -89,7 +90,7 @@ class Describer:
             self._settle(settings, model, ours)
         return [futures[sighting.key].result() for sighting in sightings]
 
-    def _kept(self, sighting: Sighting) -> Description | None:
+    def _kept(self, sighting: ImageMention) -> Description | None:
         future = self._known.get(sighting.key)
         return future.result() if future else None
 
@@ -97,7 +98,7 @@ class Describer:
         self,
         settings: Settings,
         model: str,
-        ours: list[tuple[Sighting, Description | None, Future[Description]]],
+        ours: list[tuple[ImageMention, Description | None, Future[Description]]],
     ) -> None:
         """Give every future its result. Other requests may be waiting for them."""
         try:
@@ -123,7 +124,7 @@ class Describer:
                     future.set_result(Description(problem=_reason(error)))
 
 
-def _stands(kept: Description, sighting: Sighting, model: str) -> bool:
+def _stands(kept: Description, sighting: ImageMention, model: str) -> bool:
     if not kept.model:  # no endpoint was set, so nothing was tried
         return not model and bool(kept.image)
     return sighting.answered or (bool(kept.text) and model in (kept.model, ""))
@@ -143,7 +144,7 @@ def _from_memo(memo: str | None) -> Description | None:
         return None
 
 
-def _look_at_all(session: Session, sightings: list[Sighting], seconds: float) -> list[Description]:
+def _look_at_all(session: Session, sightings: list[ImageMention], seconds: float) -> list[Description]:
     deadline = time.monotonic() + seconds
     results = []
     queue: deque[tuple[int, Source]] = deque()
@@ -195,7 +196,7 @@ def _look(session: Session, source: Source, question: str, facts: Description) -
     if question:
         instructions += "\n" + read_asset("prompts", "caption-focus.txt").replace("{question}", question)
     try:
-        reading = answer(session, [source], Ask(instructions=instructions.strip()))
+        reading = answer(session, [source], Query(instructions=instructions.strip()))
     except Exception as error:
         return replace(facts, problem=_reason(error))
     problem = "; ".join(reading.flaws)

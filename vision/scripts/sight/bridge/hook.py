@@ -8,7 +8,7 @@ from typing import Any
 
 from sight.bridge import pasted, transcript, wire
 from sight.bridge.block import Description, render, render_within
-from sight.bridge.describe import Describer, Sighting
+from sight.bridge.describe import Describer, ImageMention
 from sight.bridge.question import own_words, text_of
 from sight.bridge.switch import is_off
 
@@ -44,7 +44,9 @@ def _for_prompt(event: Json, describer: Describer) -> Json | None:
         return None
     question = own_words(prompt)
     found = [image.reference for image in images[:_MOST_PASTED] if image.reference]
-    described = dict(zip(found, describer.describe([Sighting(reference, question) for reference in found])))
+    described = dict(
+        zip(found, describer.describe([ImageMention(reference, question) for reference in found]))
+    )
     too_many = f"only the first {_MOST_PASTED} images of a prompt are read"
     labelled = [
         (described.get(reference) or Description(problem=too_many if reference else missing), label)
@@ -103,7 +105,7 @@ def _for_tool_result(event: Json, describer: Describer) -> Json | None:
 def _for_plugin(event: Json, describer: Describer) -> Json:
     """The event of assets/hosts/opencode-plugin.js."""
     sightings = [
-        Sighting(wire.image_url(image), own_words(image["question"]), image["place"], image["answered"])
+        ImageMention(wire.image_url(image), own_words(image["question"]), image["place"], image["answered"])
         for image in event["images"]
     ]
     return {"blocks": [render(description) for description in describer.describe(sightings)]}
@@ -111,7 +113,7 @@ def _for_plugin(event: Json, describer: Describer) -> Json:
 
 def _describe(event: Json, describer: Describer, references: list[str]) -> list[Description]:
     question = transcript.last_question(event.get("transcript_path"))
-    return describer.describe([Sighting(reference, question) for reference in references])
+    return describer.describe([ImageMention(reference, question) for reference in references])
 
 
 def _within_limit(event: Json, labelled: list[tuple[Description, str]], preface: str = "") -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from sight.bridge.block import render
-from sight.bridge.describe import Describer, Sighting
+from sight.bridge.describe import Describer, ImageMention
 from sight.bridge.question import own_words, text_of, words_in
 from sight.bridge.switch import is_off
 
@@ -68,7 +68,7 @@ def without_images(body: bytes, describer: Describer) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def _find_images(request: object) -> Iterator[tuple[list[Any], int, Sighting]]:
+def _find_images(request: object) -> Iterator[tuple[list[Any], int, ImageMention]]:
     """Each image as (the list that holds it, its index, its sighting).
 
     A sighting draws only on its own message and earlier ones, so later turns cannot change it.
@@ -82,7 +82,7 @@ def _find_images(request: object) -> Iterator[tuple[list[Any], int, Sighting]]:
         for position, parts, index in _image_slots(content):
             question = _words_around(_typed_parts(message), position) if parts is content else ""
             question = question or _last_words(messages[:at])
-            sighting = Sighting(image_url(parts[index]), question, answered=at < last_reply)
+            sighting = ImageMention(image_url(parts[index]), question, answered=at < last_reply)
             repeats[sighting.digest] += 1
             sighting.place = str(repeats[sighting.digest])
             yield parts, index, sighting

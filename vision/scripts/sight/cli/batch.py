@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from sight.cli.console import emit_json, note
 from sight.errors import EXIT_DONE, EXIT_NO, EXIT_PARTIAL, EndpointError, VisionError
 from sight.runner.batch import ends_all, expand, in_order
-from sight.runner.processes import Pool
+from sight.runner.processes import ProcessPool
 from sight.runner.session import Session
 from sight.views.source import Source
 
@@ -75,7 +75,7 @@ def run_batch(
 @contextlib.contextmanager
 def running(session: Session, total: int, kinds: Counter[str]) -> Iterator[Callable[[str], None]]:
     """Lends the session a pool and gives a function that counts a finished image, however the batch ends."""
-    pool = Pool()
+    pool = ProcessPool()
     if total > 1:
         session.offload = pool.run
         session.parallel_calls = 1  # so that --jobs bounds the requests in flight

@@ -102,9 +102,9 @@ def _proxy(options: argparse.Namespace) -> int:
 
 def _set_up(options: argparse.Namespace) -> int:
     from sight.bridge.setup import hosts
-    from sight.bridge.setup.plan import Plan
+    from sight.bridge.setup.plan import InstallPlan
 
-    plan = Plan(hosts.host_folder(options.host))
+    plan = InstallPlan(hosts.host_folder(options.host))
     if options.command == "install":
         proxy = options.proxy or options.upstream is not None
         if options.port is not None and not (proxy and options.port):

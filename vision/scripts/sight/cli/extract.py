@@ -53,7 +53,7 @@ def _extract(arguments: list[str]) -> int:
     options = parser.parse_intermixed_args(arguments)
 
     from sight.cli.batch import run_batch
-    from sight.extract.extractor import Reader
+    from sight.extract.extractor import Extractor
     from sight.extract.schema import load_schema
     from sight.model.settings import load_settings
     from sight.runner.session import Session
@@ -62,7 +62,7 @@ def _extract(arguments: list[str]) -> int:
 
     schema, locale = load_schema(options.schema), parse_locale(options.locale)
     session = Session(load_settings(), note, not options.no_cache, options.max_calls)
-    reader = Reader(session, schema, locale)
+    reader = Extractor(session, schema, locale)
 
     def work(source: Source) -> tuple[dict[str, Any], int]:
         reading = reader.read(source)

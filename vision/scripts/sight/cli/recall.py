@@ -10,14 +10,14 @@ from sight.cli.recall_arguments import build_parser
 from sight.errors import EXIT_DONE, EXIT_NO, UsageError
 from sight.files import write_atomically
 from sight.model.settings import load_settings
-from sight.records.text import clip, counted
 from sight.records.times import parse_time
 from sight.store.archive import Archive, Scope
 from sight.store.database import StoreError
+from sight.text import clip, counted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from sight.records.collection import Book
+    from sight.records.collection import RecordSet
     from sight.records.sums import Sums
 
 MAX_QUERY = 2000
@@ -184,7 +184,7 @@ def _report(archive: Archive, options: Namespace) -> int:
     return EXIT_DONE
 
 
-def _add_up(book: Book, field: str, options: Namespace) -> Sums:
+def _add_up(book: RecordSet, field: str, options: Namespace) -> Sums:
     from sight.records.columns import find_column
     from sight.records.filters import parse_conditions
     from sight.records.sums import add_up
@@ -195,12 +195,12 @@ def _add_up(book: Book, field: str, options: Namespace) -> Sums:
     return add_up(book, summed, by, conditions, assumed)
 
 
-def _open_book(archive: Archive, options: Namespace) -> Book:
-    from sight.records.collection import Book
+def _open_book(archive: Archive, options: Namespace) -> RecordSet:
+    from sight.records.collection import RecordSet
     from sight.records.jsonl import read_lines
 
     if not options.files:
-        return Book(archive.records(_scope(options)))
+        return RecordSet(archive.records(_scope(options)))
     if options.since or options.until:
         raise UsageError(
             "--since and --until mean when a picture was seen, which a file does not record",
@@ -216,10 +216,10 @@ def _open_book(archive: Archive, options: Namespace) -> Book:
     wanted = _scope(options).schema
     if wanted:
         lines = (line for line in lines if line.get("schema", wanted).lower() == wanted.lower())
-    return Book(lines, decisions)
+    return RecordSet(lines, decisions)
 
 
-def _no_records(book: Book, options: Namespace) -> int:
+def _no_records(book: RecordSet, options: Namespace) -> int:
     failed = f"; {counted(len(book.failed), 'image')} failed" if book.failed else ""
     place = ", ".join(options.files or ["the store"])
     filtered = " match" if options.schema or options.since or options.until else ""

@@ -13,12 +13,12 @@ from sight.cli.batch import running
 from sight.cli.console import Parser, emit_json, note, positive, run
 from sight.cli.extract import add_reading_options
 from sight.errors import EXIT_DONE, EXIT_PARTIAL, UsageError, VisionError
-from sight.extract.extractor import Reader
+from sight.extract.extractor import Extractor
 from sight.extract.schema import Schema, load_schema
 from sight.model.settings import load_settings
 from sight.runner.batch import in_order
 from sight.runner.session import Session
-from sight.scoring.metrics import Tally
+from sight.scoring.metrics import Metrics
 from sight.scoring.rows import read_rows
 from sight.scoring.truth import Truth, TruthReader
 from sight.store.store import Store
@@ -60,7 +60,7 @@ def _score(arguments: list[str]) -> int:
     schema, locale = load_schema(options.schema), parse_locale(options.locale)
     columns = dict(pair.rsplit("=", 1) for pair in options.column)
     truths = TruthReader(schema, locale, columns).read(options.truth, options.images, note)
-    runs = _Runs(Tally(schema))
+    runs = _Runs(Metrics(schema))
     if options.records:
         _take_records(runs, truths, options.records)
     else:
@@ -78,7 +78,7 @@ def _score(arguments: list[str]) -> int:
 
 
 class _Runs:
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, tally: Metrics) -> None:
         self.tally = tally
         self.models: dict[str, None] = {}
         self.failed = 0
@@ -103,7 +103,7 @@ def _read_afresh(
 ) -> None:
     session = Session(load_settings(), note, use_cache=False, max_calls=options.max_calls)
     session.endpoints()
-    reader = Reader(session, schema, locale)
+    reader = Extractor(session, schema, locale)
     errors = []
     with contextlib.ExitStack() as stack:
         # A trial must leave nothing among the user's own records and cached replies.

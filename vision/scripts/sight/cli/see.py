@@ -12,7 +12,7 @@ from sight.errors import EXIT_DONE, UsageError, VisionError
 from sight.model.settings import load_settings
 from sight.runner.session import Session
 from sight.see.answer import answer
-from sight.see.query import MODES, Answer, Ask
+from sight.see.query import MODES, Answer, Query
 from sight.views.paths import IMAGE_ENDINGS
 from sight.views.source import Source, is_id, is_web_url
 
@@ -74,7 +74,7 @@ def see(arguments: list[str]) -> int:
         session.store.close()
 
 
-def _see_together(session: Session, images: list[str], ask: Ask, options: argparse.Namespace) -> int:
+def _see_together(session: Session, images: list[str], ask: Query, options: argparse.Namespace) -> int:
     session.parallel_calls = options.jobs or session.parallel_calls
     sources: list[Source] = []
     try:
@@ -99,7 +99,7 @@ def _see_together(session: Session, images: list[str], ask: Ask, options: argpar
     return result.exit_code
 
 
-def _see_each(session: Session, images: list[str], ask: Ask, options: argparse.Namespace) -> int:
+def _see_each(session: Session, images: list[str], ask: Query, options: argparse.Namespace) -> int:
     from sight.cli.batch import run_batch
 
     def work(source: Source) -> tuple[dict[str, object], int]:
@@ -110,7 +110,7 @@ def _see_each(session: Session, images: list[str], ask: Ask, options: argparse.N
     return run_batch(session, images, work, jobs=options.jobs, only=options.only, masks=options.mask)
 
 
-def _dry_run(images: list[str], ask: Ask, options: argparse.Namespace) -> int:
+def _dry_run(images: list[str], ask: Query, options: argparse.Namespace) -> int:
     from sight.see.dry_run import DryRun
 
     session = DryRun(load_settings(), note)
@@ -138,7 +138,7 @@ def _line(sources: list[Source], result: Answer) -> dict[str, object]:
     return {**_identity(sources), "answer": result.text, **result.data, **flaws}
 
 
-def _images_and_ask(options: argparse.Namespace) -> tuple[list[str], Ask]:
+def _images_and_ask(options: argparse.Namespace) -> tuple[list[str], Query]:
     images, question = list(options.words), options.question or ""
     if len(images) > 1 and options.question is None and not _names_an_image(images[-1], options.each):
         question = images.pop()
@@ -162,7 +162,7 @@ def _images_and_ask(options: argparse.Namespace) -> tuple[list[str], Ask]:
     for message, applies in wrong_calls.items():
         if applies:
             raise UsageError(message, "Usage: see.py IMAGE... [QUESTION]. See --help.")
-    ask = Ask(
+    ask = Query(
         question, mode, options.region, options.raw, find=options.find, tree=options.tree, pages=options.pages
     )
     return images, ask

@@ -7,12 +7,12 @@ import re
 from collections import Counter
 from typing import Any
 
-from sight.extract.evidence import ANSWER, LINE, Evidence, Printed, Sighting, Transcript
+from sight.extract.evidence import ANSWER, LINE, Evidence, Observation, PrintedValue, Transcript
 from sight.extract.field_values import breaks_pattern, key_of, normalise, page_locale, squeezed
 from sight.extract.labels import RIGHT, UNKNOWN, WRONG, words_of
 from sight.extract.schema import FIGURES, Field, Schema
+from sight.model.box_format import overlap
 from sight.raster.image import Box
-from sight.see.grounding.convention import overlap
 from sight.values.amounts import GROUPS_ONLY
 from sight.values.currencies import find_currency, find_signs
 from sight.values.locales import Locale, Parsed
@@ -27,7 +27,7 @@ class Candidate:
         self.key = key
         self.parsed = parsed
         self.value = str(parsed.value)
-        self.sightings: list[Sighting] = []
+        self.sightings: list[Observation] = []
         self.grounded = False  # a transcript holds it
         self.label = UNKNOWN
         self.label_text = ""
@@ -72,7 +72,7 @@ class Candidate:
         return {"value": self.value, "text": self.sightings[0].text, "views": views}
 
 
-class Page:
+class CandidateFinder:
     """The evidence on one image, read in the light of its own habits."""
 
     def __init__(self, schema: Schema, evidence: Evidence, given: Locale) -> None:
@@ -89,7 +89,7 @@ class Page:
         ]
         self.locale = page_locale(self.lines if evidence.plain else self.lines + said, given)
         self._squeezed = [squeezed(" ".join(transcript.lines)) for transcript in self.transcripts]
-        self._printed: dict[tuple[str, bool], dict[str, list[tuple[Transcript, Printed]]]] = {}
+        self._printed: dict[tuple[str, bool], dict[str, list[tuple[Transcript, PrintedValue]]]] = {}
 
     def candidates(self, field: Field) -> list[Candidate]:
         sightings = self.evidence.sightings.get(field.name, [])
@@ -101,7 +101,7 @@ class Page:
             self._weigh_label(field, candidate)
         return found
 
-    def group(self, field: Field, sightings: list[Sighting]) -> list[Candidate]:
+    def group(self, field: Field, sightings: list[Observation]) -> list[Candidate]:
         """`sightings` by their value."""
         found: dict[str, Candidate] = {}
         for sighting in sightings:
@@ -115,11 +115,11 @@ class Page:
             candidate.flaw = breaks_pattern(field, candidate.value, text) or self._oddity(field, candidate)
         return list(found.values())
 
-    def occurrences(self, field: Field, key: str) -> list[tuple[Transcript, Printed]]:
+    def occurrences(self, field: Field, key: str) -> list[tuple[Transcript, PrintedValue]]:
         """Where the transcripts hold a figure or a date. A lost minus sign does not hide a figure."""
         return self._index(field).get(key.lstrip("-"), [])
 
-    def _index(self, field: Field) -> dict[str, list[tuple[Transcript, Printed]]]:
+    def _index(self, field: Field) -> dict[str, list[tuple[Transcript, PrintedValue]]]:
         kind = "figure" if field.type in FIGURES else field.type
         if (field.type, field.unsigned) not in self._printed:
             index = self._printed[field.type, field.unsigned] = {}
@@ -167,11 +167,11 @@ class Page:
         ends = Counter(len(end[1]) for text in figures if (end := re.search(r"\d[.,](\d+)$", text)))
         return ends[2] >= 3 + ends[3] * 2
 
-    def _sightings_in_lines(self, field: Field) -> list[Sighting]:
+    def _sightings_in_lines(self, field: Field) -> list[Observation]:
         found = []
         for transcript in self.transcripts:
             for text, label in dict(self._in_lines(field, transcript)).items():
-                found.append(Sighting(transcript.read, LINE, text, label, transcript.read.chance(text)))
+                found.append(Observation(transcript.read, LINE, text, label, transcript.read.chance(text)))
         return found
 
     def _in_lines(self, field: Field, transcript: Transcript) -> list[tuple[str, str]]:

@@ -15,7 +15,7 @@ FORM, LINE, ANSWER = "form", "line", "answer"
 CLOSER_LOOK, LAST_LOOK = "closer look", "last look"
 
 
-class Read:
+class Reading:
     """One reply about one view."""
 
     def __init__(self, view: View, prompt: str, reply: Reply) -> None:
@@ -38,10 +38,10 @@ class Read:
 
 
 @dataclass(eq=False)
-class Sighting:
+class Observation:
     """One read's word on one field. A `text` of None says that the field is not in the view."""
 
-    read: Read
+    read: Reading
     how: str
     text: str | None
     label: str = ""
@@ -51,7 +51,7 @@ class Sighting:
 
 
 @dataclass(eq=False)
-class Printed:
+class PrintedValue:
     """A figure or a date in a transcript, with the words before it."""
 
     kind: str  # "figure" or "date"
@@ -61,37 +61,37 @@ class Printed:
 
 @dataclass(eq=False)
 class Transcript:
-    read: Read
+    read: Reading
     lines: list[str]
-    printed: list[Printed]
+    printed: list[PrintedValue]
 
 
 @dataclass(eq=False)
-class Table:
-    read: Read
-    rows: list[dict[str, Sighting]]
+class ItemRows:
+    read: Reading
+    rows: list[dict[str, Observation]]
 
 
 @dataclass
 class Evidence:
-    reads: list[Read] = field(default_factory=list)
-    sightings: dict[str, list[Sighting]] = field(default_factory=dict)
+    reads: list[Reading] = field(default_factory=list)
+    sightings: dict[str, list[Observation]] = field(default_factory=dict)
     transcripts: list[Transcript] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
+    tables: list[ItemRows] = field(default_factory=list)
     summary: str | None = None
     failures: list[str] = field(default_factory=list)  # calls that were needed and gave nothing
     unread: list[str] = field(default_factory=list)  # parts that no read covers, which may hold a rival value
     blind_spots: list[str] = field(default_factory=list)  # why a field that was not found may still be there
     remarks: list[str] = field(default_factory=list)
     plain: bool = False  # some page was read by plain questions
-    _reads_by_text: dict[str, list[Read]] = field(default_factory=dict)
+    _reads_by_text: dict[str, list[Reading]] = field(default_factory=dict)
 
-    def add_read(self, read: Read) -> Read:
+    def add_read(self, read: Reading) -> Reading:
         self.reads.append(read)
         self._reads_by_text.setdefault(read.reply.text, []).append(read)
         return read
 
-    def add(self, name: str, sighting: Sighting) -> None:
+    def add(self, name: str, sighting: Observation) -> None:
         self.sightings.setdefault(name, []).append(sighting)
 
     def discard_forms(self, page: int) -> None:
@@ -105,7 +105,7 @@ class Evidence:
         """Without those that were also the reply to another prompt, or about another part of the page."""
         return [one for one in self.transcripts if not self.is_stock_reply(one.read)]
 
-    def is_stock_reply(self, read: Read) -> bool:
+    def is_stock_reply(self, read: Reading) -> bool:
         twins = self._reads_by_text[read.reply.text]
         return any(other.prompt != read.prompt or _are_apart(other.view, read.view) for other in twins)
 

@@ -9,7 +9,7 @@ from sight.errors import ImageError
 from sight.extract.evidence import CLOSER_LOOK, LAST_LOOK, Transcript
 from sight.extract.field_values import squeezed
 from sight.extract.forms import Form
-from sight.extract.gathering import MOST_FAILURES, Inquiry
+from sight.extract.gathering import MOST_FAILURES, EvidenceGatherer
 from sight.extract.judging import Judgement
 from sight.extract.schema import Schema
 from sight.extract.small_model import read_plainly
@@ -27,7 +27,7 @@ _CHAOS = 5  # two forms that differ in this many fields, and in most, are guessw
 _BAND_MARGIN = 0.2  # of the view's height: a line's number gives its place only roughly
 
 
-class Reading(NamedTuple):
+class Extraction(NamedTuple):
     record: dict[str, Any]
     checks: list[dict[str, Any]]
     partial: bool  # a call failed or the budget ran out, so running it again may give more
@@ -38,7 +38,7 @@ class _Page(NamedTuple):
     area_box: Box
 
 
-class Reader:
+class Extractor:
     """One run's reader, shared by its threads."""
 
     def __init__(self, session: Session, schema: Schema, locale: Locale) -> None:
@@ -49,13 +49,13 @@ class Reader:
         self._failed_forms = 0
         self._turns = itertools.count(1)
 
-    def read(self, source: Source) -> Reading:
+    def read(self, source: Source) -> Extraction:
         """Raises the first error if no call about the image was answered."""
         if source.pages > MAX_PAGES:
             cause = f"{source.name}: {source.pages} pages are past the limit of {MAX_PAGES}"
             raise ImageError(cause, "Split the file.")
         session = self._session
-        inquiry = Inquiry(session, source, self._schema, self._locale)
+        inquiry = EvidenceGatherer(session, source, self._schema, self._locale)
         evidence = inquiry.evidence
         pages: dict[int, _Page] = {}
         for number in range(1, source.pages + 1):
@@ -77,9 +77,9 @@ class Reader:
             if not any(looked):
                 break
             judgement = inquiry.judge()
-        return Reading(_record(inquiry, judgement), judgement.checks, bool(evidence.failures))
+        return Extraction(_record(inquiry, judgement), judgement.checks, bool(evidence.failures))
 
-    def _read_page(self, inquiry: Inquiry, whole: View, area: View) -> bool:
+    def _read_page(self, inquiry: EvidenceGatherer, whole: View, area: View) -> bool:
         """Whether the model filled in forms for this page."""
         usable = _fill_in_twice(inquiry, whole, area) if self._is_form_worth_a_try() else False
         self._ever_filled_in |= usable is True
@@ -96,7 +96,7 @@ class Reader:
         )
 
 
-def _fill_in_twice(inquiry: Inquiry, whole: View, area: View) -> bool | None:
+def _fill_in_twice(inquiry: EvidenceGatherer, whole: View, area: View) -> bool | None:
     """Whether the model can read this page into a form; None if the page needs or allows no more calls."""
     schema, evidence = inquiry.schema, inquiry.evidence
     names = list(schema.fields)
@@ -122,7 +122,9 @@ def _fill_in_twice(inquiry: Inquiry, whole: View, area: View) -> bool | None:
     return True
 
 
-def _look_closer(inquiry: Inquiry, judgement: Judgement, number: int, page: _Page, label: str) -> bool:
+def _look_closer(
+    inquiry: EvidenceGatherer, judgement: Judgement, number: int, page: _Page, label: str
+) -> bool:
     """Fields get one closer look. Line items have been read only once by now, so they may get two."""
     open_fields = [
         verdict
@@ -167,7 +169,7 @@ def _band(transcript: Transcript, texts: list[list[str]]) -> Box | None:
     )
 
 
-def _record(inquiry: Inquiry, judgement: Judgement) -> dict[str, Any]:
+def _record(inquiry: EvidenceGatherer, judgement: Judgement) -> dict[str, Any]:
     evidence = inquiry.evidence
     fields = {name: verdict.describe() for name, verdict in judgement.fields.items()}
     doubts = [name for name, verdict in judgement.fields.items() if verdict.reasons]

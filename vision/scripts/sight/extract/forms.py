@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sight.extract.evidence import FORM, Evidence, Read, Sighting, Table
+from sight.extract.evidence import FORM, Evidence, ItemRows, Observation, Reading
 from sight.extract.field_values import normalise, says_none
 from sight.extract.labels import words_of
 from sight.extract.schema import FIGURES, Field, Schema
@@ -80,7 +80,7 @@ class Form(NamedTuple):
         values = {"shape": json.dumps(shape, ensure_ascii=False), "parts": "\n".join(parts)}
         return prompt("extract-form", description=self.schema.description, **values)
 
-    def take_in(self, read: Read, evidence: Evidence) -> bool:
+    def take_in(self, read: Reading, evidence: Evidence) -> bool:
         """Add the reply to `evidence`. False, with nothing added, if it is no filled-in form."""
         found = recover_json(read.reply.text)
         found = found[0] if isinstance(found, list) and len(found) == 1 else found
@@ -101,7 +101,7 @@ class Form(NamedTuple):
             texts = [lines] if isinstance(lines, str) else [line for line in lines if isinstance(line, str)]
             evidence.transcripts.append(transcribe(read, texts))
         if self.items and isinstance(rows, list):
-            evidence.tables.append(Table(read, self._rows(read, rows)))
+            evidence.tables.append(ItemRows(read, self._rows(read, rows)))
             if len(rows) > MAX_ROWS:
                 evidence.failures.append(f"only {MAX_ROWS} of {len(rows)} line items were taken")
         if isinstance(data.get("summary"), str):
@@ -116,14 +116,14 @@ class Form(NamedTuple):
             parts["confidence"] = {"type": ["number", "null"]}
         return record(**parts)
 
-    def _rows(self, read: Read, rows: list[object]) -> list[dict[str, Sighting]]:
+    def _rows(self, read: Reading, rows: list[object]) -> list[dict[str, Observation]]:
         cells = [
             {name: _sighting(read, "items", row.get(words_of(name))) for name in self.schema.item_fields}
             for row in map(_by_words, rows[:MAX_ROWS])
         ]
         return [row for row in cells if any(cell.text for cell in row.values())]
 
-    def _is_nonsense(self, sightings: dict[str, Sighting]) -> bool:
+    def _is_nonsense(self, sightings: dict[str, Observation]) -> bool:
         """A grammar makes any model write the shape. One that cannot read so fills it with anything."""
         filled = [(self.schema.fields[name], one) for name, one in sightings.items() if one.text]
         typed = [(field, one) for field, one in filled if field.type in (*FIGURES, "date")]
@@ -144,14 +144,14 @@ def _by_words(value: object) -> dict[str, Any]:
     return {words_of(key): item for key, item in value.items()} if isinstance(value, dict) else {}
 
 
-def _sighting(read: Read, key: str, entry: object) -> Sighting:
+def _sighting(read: Reading, key: str, entry: object) -> Observation:
     parts = entry if isinstance(entry, dict) else {"text": entry}
     given = parts.get("text", parts.get("value"))
     text = str(given).strip()[:_MAX_TEXT] if isinstance(given, (str, int, float)) else ""
     if says_none(text):
-        return Sighting(read, FORM, None)
+        return Observation(read, FORM, None)
     label, confidence = parts.get("label"), parts.get("confidence")
-    return Sighting(
+    return Observation(
         read,
         FORM,
         text,

@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from sight.errors import BudgetError, EndpointError, FinalEndpointError, VisionError
-from sight.extract.evidence import ANSWER, Evidence, Read, Sighting, Transcript
+from sight.extract.evidence import ANSWER, Evidence, Observation, Reading, Transcript
 from sight.extract.field_values import says_none
 from sight.extract.forms import Form
 from sight.extract.judging import Judgement
@@ -31,7 +31,7 @@ _DENIAL = re.compile(
 )
 
 
-class Inquiry:
+class EvidenceGatherer:
     """A failed call is noted and gives None, so that what the other calls found is not lost."""
 
     def __init__(self, session: Session, source: Source, schema: Schema, locale: Locale) -> None:
@@ -87,9 +87,9 @@ class Inquiry:
         read = self._ask(view, task, f"question: {field.name}", max_tokens=_ANSWER_TOKENS)
         if read and read.reply.complete:
             text = _value_in(read.reply.text, field)
-            self.evidence.add(field.name, Sighting(read, ANSWER, text, chance=read.chance(text or "")))
+            self.evidence.add(field.name, Observation(read, ANSWER, text, chance=read.chance(text or "")))
 
-    def _ask(self, view: View, task: str, stage: str, **options: Any) -> Read | None:
+    def _ask(self, view: View, task: str, stage: str, **options: Any) -> Reading | None:
         options.update(
             stage=stage, notes=self.notes, logprobs=True, temperature=0, keep_partial="schema" not in options
         )
@@ -101,7 +101,7 @@ class Inquiry:
             self.errors.append(error)
             self.evidence.failures.append(f"a read failed: {error.cause}")
             return None
-        return self.evidence.add_read(Read(view, task, reply))
+        return self.evidence.add_read(Reading(view, task, reply))
 
 
 def _value_in(answer: str, field: Field) -> str | None:

@@ -7,8 +7,8 @@ from collections import Counter
 from decimal import Decimal
 from typing import Any
 
-from sight.extract.candidates import Page
-from sight.extract.evidence import Evidence, Sighting, Table
+from sight.extract.candidates import CandidateFinder
+from sight.extract.evidence import Evidence, ItemRows, Observation
 from sight.extract.field_values import as_figure, key_of, normalise
 from sight.extract.rules import Outcome
 from sight.extract.schema import FIGURES, Schema
@@ -27,7 +27,7 @@ Row = dict[str, Verdict]
 
 class Judgement:
     def __init__(self, schema: Schema, evidence: Evidence, locale: Locale) -> None:
-        self.page = page = Page(schema, evidence, locale)
+        self.page = page = CandidateFinder(schema, evidence, locale)
         self.checks: list[dict[str, Any]] = []
         numbers = sorted({table.read.view.page for table in evidence.tables})
         self.rows_by_page = {
@@ -64,7 +64,7 @@ class Judgement:
         return sums
 
 
-def _judge_rows(page: Page, tables: list[Table]) -> list[Row]:
+def _judge_rows(page: CandidateFinder, tables: list[ItemRows]) -> list[Row]:
     """The rows of the read with the most usual count of them, each beside its likes in the other reads."""
     counts = Counter(len(table.rows) for table in tables)
     base = max(reversed(tables), key=lambda table: (counts[len(table.rows)], len(table.rows)))
@@ -81,7 +81,7 @@ def _judge_rows(page: Page, tables: list[Table]) -> list[Row]:
     return rows
 
 
-def _judge_row(page: Page, versions: list[dict[str, Sighting]]) -> Row:
+def _judge_row(page: CandidateFinder, versions: list[dict[str, Observation]]) -> Row:
     fields = page.schema.item_fields
     row = {
         name: Verdict(fields[name], page.group(fields[name], [one[name] for one in versions]))
@@ -100,7 +100,7 @@ def _judge_row(page: Page, versions: list[dict[str, Sighting]]) -> Row:
     return row
 
 
-def _signatures(page: Page, table: Table) -> list[tuple[str, ...]]:
+def _signatures(page: CandidateFinder, table: ItemRows) -> list[tuple[str, ...]]:
     fields = page.schema.item_fields.values()
     return [
         tuple(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sight.extract.candidates import Candidate
 from sight.extract.evidence import Evidence, Transcript
-from sight.extract.gathering import MOST_FAILURES, Inquiry
+from sight.extract.gathering import MOST_FAILURES, EvidenceGatherer
 from sight.extract.labels import RIGHT
 from sight.extract.schema import FIGURES, Field
 from sight.extract.verdicts import Verdict
@@ -17,7 +17,7 @@ _STRIP_TOKENS = 320
 _MORE_QUESTIONS = 3
 
 
-def read_plainly(inquiry: Inquiry, area: View) -> None:
+def read_plainly(inquiry: EvidenceGatherer, area: View) -> None:
     evidence, session = inquiry.evidence, inquiry.session
     evidence.plain = True
     if inquiry.schema.item_fields:
@@ -49,7 +49,7 @@ def read_plainly(inquiry: Inquiry, area: View) -> None:
             _pursue(inquiry, field, area, transcripts)
 
 
-def _pursue(inquiry: Inquiry, field: Field, area: View, transcripts: dict[View, Transcript]) -> None:
+def _pursue(inquiry: EvidenceGatherer, field: Field, area: View, transcripts: dict[View, Transcript]) -> None:
     """More questions while they may help, then for a figure or a date one closer look."""
     for _ in range(_MORE_QUESTIONS if field.type in FIGURES else 2):
         verdict = inquiry.judge().fields[field.name]

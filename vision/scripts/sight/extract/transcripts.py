@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from sight.extract.evidence import Printed, Read, Transcript
+from sight.extract.evidence import PrintedValue, Reading, Transcript
 from sight.extract.labels import words_of
 from sight.values.amounts import find_numbers, plain_digits
 from sight.values.currencies import find_signs
@@ -25,10 +25,10 @@ _SIGN = r"(?:(?<![A-Za-z])[A-Za-z]{1,2})?[^\w\s|:(.,-]|(?<![A-Za-z])[A-Za-z]{1,3
 _LEAD = re.compile(rf"(?:(?<![^\s:])[-−△▲(])?(?:(?:{_SIGN}) ?)?[-−]?$")
 
 
-def transcribe(read: Read, lines: list[str]) -> Transcript:
+def transcribe(read: Reading, lines: list[str]) -> Transcript:
     lines = [_tidy(line) for text in lines for line in text.splitlines()][:_MAX_LINES]
     lines = [line for line in lines if words_of(line)]
-    printed: list[Printed] = []
+    printed: list[PrintedValue] = []
     for number, line in enumerate(lines):
         found = _values(line)
         if len(found) == 1 and not found[0].label and number and not _values(lines[number - 1]):
@@ -47,7 +47,7 @@ def _tidy(line: str) -> str:
     return " ".join(re.sub(r"\t|\s\s+|\|", _COLUMN_GAP, line.strip()).split()).strip("| ")
 
 
-def _values(line: str) -> list[Printed]:
+def _values(line: str) -> list[PrintedValue]:
     line = _ASIDE.sub(" ", line)
     spans = [(*date.span(), "date") for date in find_dates(line)]
     if spans:
@@ -72,7 +72,7 @@ def _values(line: str) -> list[Printed]:
     spans.sort()
     ends = [0, *(end for _, end, _ in spans)]
     return [
-        Printed(kind, line[start:end].strip(), _label(line[previous:start]))
+        PrintedValue(kind, line[start:end].strip(), _label(line[previous:start]))
         for previous, (start, end, kind) in zip(ends, spans)
     ]
 

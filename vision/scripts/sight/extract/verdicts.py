@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
 
-from sight.extract.candidates import Candidate, Page
-from sight.extract.evidence import ANSWER, CLOSER_LOOK, FORM, LINE, Sighting
+from sight.extract.candidates import Candidate, CandidateFinder
+from sight.extract.evidence import ANSWER, CLOSER_LOOK, FORM, LINE, Observation
 from sight.extract.field_values import as_figure
 from sight.extract.labels import RIGHT, WRONG
 from sight.extract.rules import Outcome, Rule
@@ -64,7 +64,7 @@ class Verdict:
         return described
 
 
-def judge_fields(page: Page, item_sums: Mapping[str, Decimal]) -> dict[str, Verdict]:
+def judge_fields(page: CandidateFinder, item_sums: Mapping[str, Decimal]) -> dict[str, Verdict]:
     """Before the rules' failures are counted against them."""
     verdicts = {name: Verdict(field, page.candidates(field)) for name, field in page.schema.fields.items()}
     for rule in page.schema.rules:
@@ -119,7 +119,7 @@ def broken(rule: Rule, detail: str) -> str:
     return f'the rule "{rule.name}" fails: {detail}'
 
 
-def examine_value(verdict: Verdict, denials: int, page: Page) -> None:
+def examine_value(verdict: Verdict, denials: int, page: CandidateFinder) -> None:
     """What holds for a field and for a cell of a line item alike."""
     best = verdict.best
     assert best
@@ -138,7 +138,7 @@ def examine_value(verdict: Verdict, denials: int, page: Page) -> None:
         verdict.doubt("part of the document was not read", worth_a_look=False)
 
 
-def _examine(verdict: Verdict, page: Page, sightings: list[Sighting]) -> None:
+def _examine(verdict: Verdict, page: CandidateFinder, sightings: list[Observation]) -> None:
     field, best = verdict.field, verdict.best
     if best and _rests_on_lines_alone(best) and not page.evidence.plain:
         # A word list found it where the forms found nothing: a suggested tip, the digits of a card.
@@ -177,7 +177,7 @@ def _examine(verdict: Verdict, page: Page, sightings: list[Sighting]) -> None:
             verdict.best = None  # most likely invented; it stays among the candidates
 
 
-def _is_claimed(page: Page, field: Field, candidate: Candidate) -> bool:
+def _is_claimed(page: CandidateFinder, field: Field, candidate: Candidate) -> bool:
     """A transcript can run a table's headings together. The forms' labels and a sum then outweigh it."""
     labels = {page.schema.judge_label(field, one.label) for one in candidate.sightings}
     return RIGHT in labels and WRONG not in labels
@@ -188,11 +188,11 @@ def _rests_on_lines_alone(candidate: Candidate) -> bool:
     return not candidate.consistent and all(one.how == LINE for one in candidate.sightings)
 
 
-def _is_in_a_rule(field: Field, page: Page) -> bool:
+def _is_in_a_rule(field: Field, page: CandidateFinder) -> bool:
     return any(field.name in rule.names for rule in page.schema.rules)
 
 
-def _denies(sighting: Sighting) -> bool:
+def _denies(sighting: Observation) -> bool:
     """A part of a page that lacks a field says nothing of the rest."""
     return sighting.text is None and sighting.read.view.label in (WHOLE, PRINTED_AREA)
 
@@ -216,7 +216,7 @@ def _is_rival(other: Candidate, best: Candidate) -> bool:
     return attested or len(other.places) >= views or other.proved > best.proved
 
 
-def _why_not_absent(page: Page) -> str | None:
+def _why_not_absent(page: CandidateFinder) -> str | None:
     evidence = page.evidence
     if evidence.unread or evidence.failures or evidence.blind_spots:
         return f"not found, but {(evidence.unread + evidence.failures + evidence.blind_spots)[0]}"

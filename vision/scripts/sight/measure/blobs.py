@@ -32,7 +32,7 @@ class Blob:
         return row == y and start <= x < end
 
 
-class Tally:
+class Count:
     """Counted objects; why the count is not certain, if it is not; and the next best count."""
 
     def __init__(self, boxes: list[Box], doubt: str | None = None, other: int | None = None) -> None:

@@ -13,7 +13,7 @@ from sight.model.endpoint import Endpoint
 from sight.model.failures import RefusedError, TemporaryError, ThinkingError, UrlRefusedError, from_network
 from sight.model.pace import Pace
 from sight.model.reply import Reply, read_reply
-from sight.model.request import DEFAULT_MAX_TOKENS, Question, Quirks, build_body, parameters_for
+from sight.model.request import DEFAULT_MAX_TOKENS, Quirks, Request, build_body, parameters_for
 from sight.model.settings import Settings
 
 REPLY_LIMIT = 32 << 20
@@ -47,14 +47,14 @@ class Client:
         for pace in list(self._paces.values()):
             pace.release()
 
-    def ask(self, endpoint: Endpoint, question: Question) -> Reply:
+    def ask(self, endpoint: Endpoint, question: Request) -> Reply:
         try:
             return self._persist(endpoint, question)
         except FinalEndpointError as error:
             self._final.setdefault(endpoint.prefix, error)
             raise
 
-    def _persist(self, endpoint: Endpoint, question: Question) -> Reply:
+    def _persist(self, endpoint: Endpoint, question: Request) -> Reply:
         with self._lock:
             pace, quirks = self._paces[endpoint.prefix], self._quirks[endpoint.prefix].copy()
         more_tokens: dict[str, object] = {}
@@ -88,7 +88,7 @@ class Client:
         raise failure
 
     def _send(
-        self, endpoint: Endpoint, question: Question, parameters: dict[str, object], pace: Pace
+        self, endpoint: Endpoint, question: Request, parameters: dict[str, object], pace: Pace
     ) -> Reply:
         body = json.dumps(build_body(endpoint, question, parameters)).encode()
         with pace:
@@ -119,7 +119,7 @@ class Client:
             self.calls += 1
 
     def _repair(
-        self, error: RefusedError, question: Question, sent: dict[str, object], quirks: Quirks
+        self, error: RefusedError, question: Request, sent: dict[str, object], quirks: Quirks
     ) -> bool:
         change = quirks.learn(error.complaint, sent)
         if not change and any(view.url for view in question.views):

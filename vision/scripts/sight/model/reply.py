@@ -8,7 +8,7 @@ from sight.errors import EndpointError
 from sight.model.cleaning import cut_loop, without_thinking, without_wrappers
 from sight.model.endpoint import HIDDEN, Endpoint
 from sight.model.failures import TemporaryError, ThinkingError, clip, from_response
-from sight.model.request import Question
+from sight.model.request import Request
 from sight.net import Response
 
 TYPE_CHECKING = False
@@ -49,7 +49,7 @@ class Reply:
         return reply
 
 
-def read_reply(response: Response, endpoint: Endpoint, question: Question) -> Reply:
+def read_reply(response: Response, endpoint: Endpoint, question: Request) -> Reply:
     document = _document(response) if response.status == 200 else {}
     choices = document.get("choices")
     choice = _object(choices[0]) if isinstance(choices, list) and choices else {}
@@ -82,7 +82,7 @@ def read_reply(response: Response, endpoint: Endpoint, question: Question) -> Re
     return reply
 
 
-def _fewest_tokens(question: Question) -> float:
+def _fewest_tokens(question: Request) -> float:
     """The least that the prompt and its pictures can plausibly cost."""
     pictures = sum(min(60, view.width * view.height / 1024) if view.data else 60 for view in question.views)
     return len(question.prompt.encode("utf-8", "replace")) / 4.8 + pictures

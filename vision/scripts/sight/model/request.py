@@ -16,7 +16,7 @@ EXTRAS = ("response_format", "logprobs")
 _OTHER_NAMES = {"response_format": "json_schema|json schema|structured output", "logprobs": "log.?prob"}
 
 
-class Question:
+class Request:
     """One request's content. It stands alone, with no history."""
 
     def __init__(
@@ -41,8 +41,8 @@ class Question:
         if logprobs:
             self.parameters["logprobs"] = True
 
-    def showing(self, views: list[View]) -> Question:
-        twin = Question(views, self.prompt)
+    def showing(self, views: list[View]) -> Request:
+        twin = Request(views, self.prompt)
         twin.parameters = self.parameters
         return twin
 
@@ -97,7 +97,7 @@ class Quirks:
 
 
 def parameters_for(
-    endpoint: Endpoint, question: Question, quirks: Quirks, changes: dict[str, object]
+    endpoint: Endpoint, question: Request, quirks: Quirks, changes: dict[str, object]
 ) -> dict[str, object]:
     parameters = {**question.parameters, **changes, **endpoint.extra_body}
     if "max_completion_tokens" in endpoint.extra_body:
@@ -105,7 +105,7 @@ def parameters_for(
     return quirks.apply(parameters)
 
 
-def build_body(endpoint: Endpoint, question: Question, parameters: dict[str, object]) -> dict[str, object]:
+def build_body(endpoint: Endpoint, question: Request, parameters: dict[str, object]) -> dict[str, object]:
     """Pictures come before the text: models read them better so, and servers can reuse their work."""
     content: list[object] = [
         {"type": "image_url", "image_url": {"url": _url(view)}} for view in question.views

@@ -52,7 +52,7 @@ class Row:
         return item_path(self.item_number or 0, name[len(ITEM) :]) if is_item else name
 
 
-class Book:
+class RecordSet:
     def __init__(self, lines: Iterable[Record], decisions: Mapping[str, Decisions] | None = None) -> None:
         """`lines` are oldest first. Those of one image, under any schema, settle into one record."""
         readings: dict[str, list[Record]] = {}

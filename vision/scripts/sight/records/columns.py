@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from sight.errors import UsageError
-from sight.records.collection import ITEM, NUMERIC, Book, Row, as_date
+from sight.records.collection import ITEM, NUMERIC, RecordSet, Row, as_date
 from sight.records.money import currency_of
 from sight.store.merge import REVIEW, Field, as_decimal, plain
 
@@ -48,7 +48,7 @@ class Column:
         return (True, plain(value)) if number is None else (False, number)
 
 
-def find_column(book: Book, text: str, amount: str | None = None, assumed: str | None = None) -> Column:
+def find_column(book: RecordSet, text: str, amount: str | None = None, assumed: str | None = None) -> Column:
     """`merchant`, `items.amount`, `week` (of the field `date`) or `due_date:month`."""
     name, _, period = text.strip().rpartition(":")
     period = period.lower()
@@ -71,7 +71,7 @@ def week_start(label: str) -> str:
     return datetime.date.fromisocalendar(int(year), int(week), 1).isoformat()
 
 
-def _main_date(book: Book, period: str) -> str:
+def _main_date(book: RecordSet, period: str) -> str:
     dates = [name for name, kind in book.types.items() if kind == "date"]
     if "date" in book.types:
         return "date"

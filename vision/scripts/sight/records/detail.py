@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from sight.records.duplicates import find_lookalikes, signature, twin_note
-from sight.records.text import clip, counted
 from sight.records.times import show_time
-from sight.store.archive import Archive, Entry, Reading, Scope
+from sight.store.archive import Archive, Scope, SearchEntry, StoredRecord
 from sight.store.merge import REVIEW, VERIFIED, Field, Record, candidates_of, each_field
+from sight.text import clip, counted
 
 ROOM = 9000  # characters; hosts cut output at 10,000 and up
 _ITEMS_SHOWN = 20
@@ -47,7 +47,7 @@ def _fitted(lines: list[str], entry_count: int) -> list[str]:
     return lines
 
 
-def _answer(entry: Entry, room: int | None) -> Iterator[str]:
+def _answer(entry: SearchEntry, room: int | None) -> Iterator[str]:
     body = entry.body
     mode = f", mode {body['mode']}" if body["mode"] else ""
     images = f", about {' '.join(body['images'])}" if len(body["images"]) > 1 else ""
@@ -65,7 +65,7 @@ def _cut(text: str, room: int | None) -> str:
     return f"{text[:room]}… [{len(text):,} characters in all; --full prints them]"
 
 
-def _record(entry: Entry, readings: Sequence[Reading], in_full: bool) -> Iterator[str]:
+def _record(entry: SearchEntry, readings: Sequence[StoredRecord], in_full: bool) -> Iterator[str]:
     record = entry.body
     length = 100_000 if in_full else 200
     yield f"\n{entry.schema}  {show_time(entry.at)}  {clip(record.get('model') or '', 60)}"

@@ -7,13 +7,13 @@ from decimal import Decimal
 from typing import Any
 
 from sight.errors import UsageError
-from sight.records.collection import ITEM, NUMERIC, Book, Row, as_date
+from sight.records.collection import ITEM, NUMERIC, RecordSet, Row, as_date
 from sight.records.columns import Column, find_column, week_start
 from sight.records.duplicates import twin_note, twins_by_image
 from sight.records.filters import Condition, select
 from sight.records.money import currency_of
 from sight.records.sums import UNPLACED, Sums
-from sight.records.table import Cell, Table
+from sight.records.table import Cell, Worksheet
 from sight.store.merge import ABSENT, REVIEW, VERIFIED, Field, as_decimal, candidates_of
 
 _LEFT_OUT = {
@@ -29,7 +29,7 @@ class Export:
     """A row that --where can neither keep nor drop is kept, and marked."""
 
     def __init__(
-        self, book: Book, conditions: Sequence[Condition], order: Column | None, assumed: str | None
+        self, book: RecordSet, conditions: Sequence[Condition], order: Column | None, assumed: str | None
     ) -> None:
         if any(column.of_items for column in [*(one.column for one in conditions), *filter(None, [order])]):
             raise UsageError("an export is filtered and sorted by a record's own fields, not by its items")
@@ -41,7 +41,7 @@ class Export:
         if order:
             self.rows.sort(key=lambda row: _place(row, order))
 
-    def records(self) -> Table:
+    def records(self) -> Worksheet:
         columns = self._columns(of_items=False)
         twins = twins_by_image(self._book.records)
         rows = []
@@ -54,9 +54,11 @@ class Export:
             for line in lines:
                 flag, note = Cell(status, status == "failed"), Cell(str(line.get("error", "")))
                 rows.append([Cell(line["source"]), *blanks, flag, note, Cell(None)])
-        return Table("Records", ["source", *(one.title for one in columns), "status", "notes", "image"], rows)
+        return Worksheet(
+            "Records", ["source", *(one.title for one in columns), "status", "notes", "image"], rows
+        )
 
-    def items(self) -> Table:
+    def items(self) -> Worksheet:
         context = [find_column(self._book, name) for name in ("merchant", "date") if name in self._book.types]
         columns = [*context, *self._columns(of_items=True)]
         rows = []
@@ -65,7 +67,7 @@ class Export:
                 source, *cells = self._cells(Row(record, number), columns, [])
                 rows.append([source, Cell(Decimal(number)), *cells])
         titles = [column.title.removeprefix(ITEM) for column in columns]
-        return Table("Items", ["source", "row", *titles, "status", "notes", "image"], rows)
+        return Worksheet("Items", ["source", "row", *titles, "status", "notes", "image"], rows)
 
     def _columns(self, of_items: bool) -> list[Column]:
         types = {name: kind for name, kind in self._book.types.items() if name.startswith(ITEM) == of_items}
@@ -109,7 +111,7 @@ class Export:
         ]
 
 
-def totals_table(sums: Sums) -> Table:
+def totals_table(sums: Sums) -> Worksheet:
     """The groups, then the totals, then a count of what no sum holds."""
     has_weeks = bool(sums.by) and sums.by[0].period == "week"
     titles = [*(column.title for column in sums.by), *["monday"] * has_weeks] or ["group"]
@@ -131,7 +133,7 @@ def totals_table(sums: Sums) -> Table:
     for text, count in remarks.items():
         if count:
             rows.append([*_padded([Cell(text, True)], len(titles) + 2), Cell(Decimal(count), True)])
-    return Table("Totals", [*titles, "currency", sums.field, "count"], rows)
+    return Worksheet("Totals", [*titles, "currency", sums.field, "count"], rows)
 
 
 def _padded(cells: list[Cell], length: int) -> list[Cell]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sight.errors import UsageError
-from sight.records.collection import NUMERIC, Book, Row
+from sight.records.collection import NUMERIC, RecordSet, Row
 from sight.records.columns import Column, find_column
 from sight.records.money import is_settled
 from sight.records.typed_values import normalise
@@ -71,7 +71,7 @@ def select(rows: Iterable[Row], conditions: Sequence[Condition]) -> Selection:
 
 
 def parse_conditions(
-    book: Book,
+    book: RecordSet,
     expressions: Iterable[str],
     locale: str | None = None,
     amount: str | None = None,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from sight.records.text import clip, counted
 from sight.records.times import show_time
-from sight.store.archive import MOST_RANKED, Archive, Entry, Scope
+from sight.store.archive import MOST_RANKED, Archive, Scope, SearchEntry
 from sight.store.words import fold
+from sight.text import clip, counted
 
 _EXCERPT = 160
 _FIRST_FIELDS = ("merchant", "date", "total", "currency")
@@ -16,7 +16,7 @@ _FIRST_FIELDS = ("merchant", "date", "total", "currency")
 def search(archive: Archive, words: Sequence[str], scope: Scope, limit: int) -> list[str]:
     """The best entry of each of the best pictures, then the full count. Empty if nothing matches."""
     count, entries = archive.search(words, scope, limit * 5)
-    best: dict[str, Entry] = {}
+    best: dict[str, SearchEntry] = {}
     for entry in entries:
         best.setdefault(entry.image, entry)
     shown = list(best.values())[:limit]
@@ -54,7 +54,7 @@ def list_images(archive: Archive, scope: Scope, limit: int) -> list[str]:
     return [*lines, counted(len(images), "picture") + part]
 
 
-def _heading(entry: Entry) -> str:
+def _heading(entry: SearchEntry) -> str:
     images = " ".join(entry.body.get("images", [entry.image])[:4])
     kind = entry.schema or entry.body.get("mode") or "answer"
     return f"{images}  {show_time(entry.at)}  {_tail(entry.body.get('source'))}  [{clip(kind, 30)}]"
@@ -65,7 +65,7 @@ def _tail(source: object) -> str:
     return clip(str(source or "")[::-1], 80)[::-1]
 
 
-def _excerpt(entry: Entry, words: Sequence[str]) -> str:
+def _excerpt(entry: SearchEntry, words: Sequence[str]) -> str:
     body = entry.body
     if entry.schema is None:
         question = f"Q: {clip(body['question'], 60)} A: " if body["question"] else ""

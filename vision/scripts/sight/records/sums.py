@@ -9,13 +9,13 @@ from decimal import Decimal
 from typing import Any
 
 from sight.errors import UsageError
-from sight.records.collection import Book, Row
+from sight.records.collection import RecordSet, Row
 from sight.records.columns import Column, week_start
 from sight.records.duplicates import find_lookalikes, signature
 from sight.records.filters import Condition, select
 from sight.records.money import currency_of, is_settled, label_of
-from sight.records.text import clip
 from sight.store.merge import ABSENT, REVIEW, VERIFIED, as_decimal, candidates_of
+from sight.text import clip
 
 Line = dict[str, Any]
 _EXACT = decimal.Context(prec=200)  # values have at most 80 digits
@@ -23,7 +23,7 @@ UNPLACED = {REVIEW: "(under review)", ABSENT: "(absent)"}
 
 
 @dataclass
-class Tally:
+class Subtotal:
     labels: list[str]
     currency: str | None
     sum: Decimal = Decimal(0)
@@ -40,8 +40,8 @@ class Sums:
     by: Sequence[Column]
     considered: int
     excluded: int
-    totals: list[Tally]
-    groups: list[Tally]
+    totals: list[Subtotal]
+    groups: list[Subtotal]
     # Not in any sum: review, absent, undecided (by --where), failed, skipped.
     left_out: dict[str, list[Line]]
     # In the totals, but: ungrouped, currency_unsure, lookalikes.
@@ -49,15 +49,19 @@ class Sums:
 
 
 def add_up(
-    book: Book, summed: Column, by: Sequence[Column], conditions: Sequence[Condition], assumed: str | None
+    book: RecordSet,
+    summed: Column,
+    by: Sequence[Column],
+    conditions: Sequence[Condition],
+    assumed: str | None,
 ) -> Sums:
     summed = replace(summed, kind="number")  # a value that is not one then comes under review
     rows = book.rows(summed.of_items)
     _check(rows, summed, [*by, *(condition.column for condition in conditions)])
     selection = select(rows, conditions)
     is_money = _is_money(rows, summed)
-    totals: dict[str, Tally] = {}
-    groups: dict[tuple[Any, ...], Tally] = {}
+    totals: dict[str, Subtotal] = {}
+    groups: dict[tuple[Any, ...], Subtotal] = {}
     left_out: dict[str, list[Line]] = {
         REVIEW: [],
         ABSENT: [],
@@ -73,13 +77,13 @@ def add_up(
             continue
         currency = currency_of(row, summed.name, assumed) if is_money else None
         label = label_of(currency) if currency else None
-        totals.setdefault(label or "", Tally([], label)).add(Decimal(found["value"]))
+        totals.setdefault(label or "", Subtotal([], label)).add(Decimal(found["value"]))
         if currency and currency["status"] != ABSENT and not is_settled(currency):
             reason = currency.get("reason") or f"several currencies are written {label}"
             warnings["currency_unsure"].append({**_line(row, summed), "currency": label, "reason": reason})
         if by:
             keys, labels = zip(*(_group_of(row, column) for column in by))
-            groups.setdefault((keys, label or ""), Tally(list(labels), label)).add(Decimal(found["value"]))
+            groups.setdefault((keys, label or ""), Subtotal(list(labels), label)).add(Decimal(found["value"]))
             doubtful = next((column for column, key in zip(by, keys) if key[0]), None)
             if doubtful:
                 warnings["ungrouped"].append(_line(row, summed, doubtful))
@@ -188,7 +192,7 @@ def _lookalikes(rows: list[Row]) -> list[Line]:
     ]
 
 
-def _tally_json(tally: Tally, by: Sequence[Column]) -> Line:
+def _tally_json(tally: Subtotal, by: Sequence[Column]) -> Line:
     line: Line = {}
     if by:
         line["group"] = " / ".join(tally.labels)

@@ -19,7 +19,7 @@ class Cell(NamedTuple):
 
 
 @dataclass
-class Table:
+class Worksheet:
     name: str
     header: list[str]
     rows: list[list[Cell]]
@@ -31,7 +31,7 @@ def looks_like_formula(text: str) -> bool:
     return start.startswith(_FORMULA_SIGNS) or text.startswith(("\t", "\r"))
 
 
-def to_csv(table: Table) -> bytes:
+def to_csv(table: Worksheet) -> bytes:
     """UTF-8 with a byte order mark, without which Excel garbles Chinese."""
     output = io.StringIO()
     # Text is always quoted, so that a spreadsheet that splits at semicolons finds no formula inside it.

@@ -11,7 +11,7 @@ from decimal import Decimal
 from html import escape
 
 from sight.errors import UsageError
-from sight.records.table import Cell, Table, looks_like_formula
+from sight.records.table import Cell, Worksheet, looks_like_formula
 
 MAX_ROWS, MAX_COLUMNS, MAX_TEXT, MAX_DIGITS = 1_048_576, 16_384, 32_767, 15
 _EPOCH = datetime.date(1899, 12, 30)
@@ -63,7 +63,7 @@ class _Styles:
         return f'<styleSheet xmlns="{_MAIN}">{"".join(lists)}</styleSheet>'
 
 
-def to_xlsx(tables: Sequence[Table]) -> bytes:
+def to_xlsx(tables: Sequence[Worksheet]) -> bytes:
     styles = _Styles()
     sheets = [f"worksheets/sheet{number}.xml" for number in range(1, len(tables) + 1)]
     output = io.BytesIO()
@@ -104,7 +104,7 @@ def _relations(targets: list[tuple[str, str]]) -> str:
     return f'<Relationships xmlns="{_BASE}/package/2006/relationships">{links}</Relationships>'
 
 
-def _workbook(tables: Sequence[Table]) -> str:
+def _workbook(tables: Sequence[Worksheet]) -> str:
     sheets = filters = ""
     for index, table in enumerate(tables):
         sheets += f'<sheet name="{table.name}" sheetId="{index + 1}" r:id="rId{index + 1}"/>'
@@ -118,7 +118,7 @@ def _workbook(tables: Sequence[Table]) -> str:
     )
 
 
-def _sheet(table: Table, styles: _Styles) -> Iterator[str]:
+def _sheet(table: Worksheet, styles: _Styles) -> Iterator[str]:
     if len(table.rows) >= MAX_ROWS or len(table.header) > MAX_COLUMNS:
         raise UsageError(
             f"the sheet {table.name} is larger than Excel allows", "Use --where, or write a .csv."

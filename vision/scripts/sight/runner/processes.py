@@ -24,7 +24,7 @@ HEAVY_PIXELS = 1_500_000  # below this, the work is too short to be worth a seco
 _START = "import sys; sys.path[:] = sys.argv[1:]; from sight.runner.processes import serve; serve()"
 
 
-class Pool:
+class ProcessPool:
     """Starts a worker only when one is needed, and at most one a core."""
 
     def __init__(self) -> None:

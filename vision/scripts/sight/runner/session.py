@@ -13,7 +13,7 @@ from sight.model.client import Client
 from sight.model.endpoint import Endpoint
 from sight.model.failures import TooLargeError, UrlRefusedError
 from sight.model.reply import Reply
-from sight.model.request import Question
+from sight.model.request import Request
 from sight.model.settings import Settings
 from sight.runner.images import open_image
 from sight.store.store import Store
@@ -102,7 +102,7 @@ class Session:
 
         A cut-off reply is cached only with `keep_partial`, which is for evidence and never for an answer.
         """
-        question = Question(views, prompt, schema, logprobs, max_tokens, temperature)
+        question = Request(views, prompt, schema, logprobs, max_tokens, temperature)
         question.keep_partial = keep_partial
         trace = {"stage": stage, "prompt": prompt, "notes": list(notes)}
         main, *fallbacks = [endpoint] if endpoint else self.endpoints()
@@ -126,7 +126,7 @@ class Session:
         return reply
 
     def _ask_one(
-        self, endpoint: Endpoint, sources: list[Source], question: Question, trace: dict[str, Any]
+        self, endpoint: Endpoint, sources: list[Source], question: Request, trace: dict[str, Any]
     ) -> Reply:
         ids = [source.id for source in sources if source.id]
         key = _cache_key(endpoint, ids, question)
@@ -145,7 +145,7 @@ class Session:
         self.store.put_call(key, ids, call, reusable=cacheable and (reply.complete or question.keep_partial))
         return reply
 
-    def _send_shrinking(self, endpoint: Endpoint, question: Question) -> Reply:
+    def _send_shrinking(self, endpoint: Endpoint, question: Request) -> Reply:
         for _ in range(MOST_SHRINKS):
             try:
                 return self.client.ask(endpoint, question)
@@ -167,7 +167,7 @@ class Session:
         return self.client.ask(endpoint, question)
 
 
-def _cache_key(endpoint: Endpoint, ids: list[str], question: Question) -> str:
+def _cache_key(endpoint: Endpoint, ids: list[str], question: Request) -> str:
     facts = [
         endpoint.shown_url,
         endpoint.model,

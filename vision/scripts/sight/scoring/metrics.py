@@ -15,7 +15,7 @@ _NOTHING = Expected("", frozenset())
 _Cell = dict[str, Any]
 
 
-class Tally:
+class Metrics:
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
         self._fields: dict[str, Counter[str]] = defaultdict(Counter)

@@ -7,18 +7,16 @@ import importlib
 from sight.errors import BudgetError, EndpointError, FinalEndpointError, ImageError, UsageError, VisionError
 from sight.model.failures import UrlRefusedError
 from sight.runner.session import Session
-from sight.see.page_reader import Look
-from sight.see.query import Answer, Ask
+from sight.see.page_reader import PageReader
+from sight.see.query import Answer, Query
 from sight.views.source import Source
-
-__all__ = ["Answer", "Ask", "answer"]
 
 # The modes with a module of their own in `modes`. The others answer in prose.
 _OWN_MODULE = ("design", "check", "table", "chart", "ui")
 _ONE_IMAGE = ("design", "table", "chart", "ui", "find")
 
 
-def answer(session: Session, sources: list[Source], ask: Ask) -> Answer:
+def answer(session: Session, sources: list[Source], ask: Query) -> Answer:
     kind = "find" if ask.find else ask.mode if ask.mode in _OWN_MODULE else "prose"
     if kind in _ONE_IMAGE and len(sources) > 1:
         flag = "--find" if ask.find else f"--mode {kind}"
@@ -42,9 +40,9 @@ def answer(session: Session, sources: list[Source], ask: Ask) -> Answer:
     return result
 
 
-def _read(session: Session, sources: list[Source], ask: Ask, kind: str) -> Answer:
+def _read(session: Session, sources: list[Source], ask: Query, kind: str) -> Answer:
     def read_page(page: int) -> Answer:
-        look = Look(session, sources, ask, page)
+        look = PageReader(session, sources, ask, page)
         result: Answer = importlib.import_module(f"sight.see.modes.{kind}").read(look)
         result.flaws += look.flaws
         result.model = look.model

@@ -9,10 +9,11 @@ from typing import Any
 from sight.errors import EndpointError
 from sight.model.endpoint import HIDDEN, Endpoint
 from sight.model.reply import Reply
-from sight.model.request import Question, Quirks, build_body, parameters_for
+from sight.model.request import Quirks, Request, build_body, parameters_for
 from sight.model.settings import MAIN, Settings
 from sight.runner.session import Session
-from sight.see.answer import Ask, answer
+from sight.see.answer import answer
+from sight.see.query import Query
 from sight.views.source import Source
 
 _SHOWN_BASE64 = 16
@@ -25,12 +26,12 @@ class DryRun(Session):
     def __init__(self, settings: Settings, note: Callable[[str], None]) -> None:
         super().__init__(settings, note)
         self.parallel_calls = 1
-        self._questions: list[Question] = []
+        self._questions: list[Request] = []
 
     def endpoints(self) -> list[Endpoint]:
         return [self.settings.endpoint(MAIN)]
 
-    def preview(self, sources: list[Source], ask: Ask) -> dict[str, object]:
+    def preview(self, sources: list[Source], ask: Query) -> dict[str, object]:
         """The first request in full, and the views of all. Calls that depend on a reply are not foreseen."""
         self._questions = []
         with contextlib.suppress(_NotSent):
@@ -52,7 +53,7 @@ class DryRun(Session):
         }
 
     def _ask_one(
-        self, endpoint: Endpoint, sources: list[Source], question: Question, trace: dict[str, Any]
+        self, endpoint: Endpoint, sources: list[Source], question: Request, trace: dict[str, Any]
     ) -> Reply:
         self._questions.append(question)
         raise _NotSent("a dry run sends nothing")

@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 
 from sight.model.endpoint import Endpoint
-from sight.model.request import Question
+from sight.model.request import Request
 from sight.prompts import prompt
 from sight.runner.session import Session
 from sight.views.drawing import DIGITS, draw_number
@@ -31,7 +31,7 @@ def eye_test(session: Session, endpoint: Endpoint) -> Trial:
     for _ in range(TRIES):
         digits = "".join(random.sample(DIGITS, LENGTH))
         image = draw_number(digits)
-        question = Question([encode_view(image, (0, 0, *image.size), "test")], prompt("eye-test"))
+        question = Request([encode_view(image, (0, 0, *image.size), "test")], prompt("eye-test"))
         trial = Trial(digits, session.client.ask(endpoint, question).text)
         if trial.passed:
             break

@@ -10,9 +10,9 @@ from sight.errors import BudgetError, EndpointError, VisionError
 from sight.model.reply import Reply
 from sight.prompts import paragraphs
 from sight.runner.session import Session
-from sight.see.query import Ask
+from sight.see.query import Query
 from sight.views.boxes import format_box
-from sight.views.plan import Plan, plan_raw, plan_views
+from sight.views.plan import ViewPlan, plan_raw, plan_views
 from sight.views.sizes import BYTE_BUDGET
 from sight.views.source import Source
 from sight.views.view import View
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 MOST_PICTURES = 10
 
 
-class Part:
+class ViewReply:
     """A view and what became of it: a reply, or the error that left a gap."""
 
     def __init__(self, view: View, reply: Reply | None, error: VisionError | None = None) -> None:
@@ -45,17 +45,17 @@ class Part:
         return f"[GAP: the rest of {self.place} was {self.reply.flaw}]" if self.reply.flaw else ""
 
 
-class Look:
-    def __init__(self, session: Session, sources: list[Source], ask: Ask, page: int = 1) -> None:
+class PageReader:
+    def __init__(self, session: Session, sources: list[Source], ask: Query, page: int = 1) -> None:
         self.session = session
         self.sources = sources
         self.ask = ask
         self.page = page
         self.flaws: list[str] = []
         self.model = ""
-        self.plans: list[Plan] = []
+        self.plans: list[ViewPlan] = []
 
-    def plan(self, wide_lines: str = "fold", canvas: tuple[int, int] | None = None) -> Plan:
+    def plan(self, wide_lines: str = "fold", canvas: tuple[int, int] | None = None) -> ViewPlan:
         """Prepares every source, says what was done to each, and returns the first one's plan."""
         budget = BYTE_BUDGET // len(self.sources)
         options = (self.session.settings.max_side, self.ask.region, self.page, wide_lines, budget, canvas)
@@ -87,15 +87,17 @@ class Look:
         self.model = reply.model
         return reply
 
-    def read_parts(self, views: Sequence[View], task: Callable[[View], str], **options: Any) -> list[Part]:
+    def read_parts(
+        self, views: Sequence[View], task: Callable[[View], str], **options: Any
+    ) -> list[ViewReply]:
         """A request for each view, in parallel. Raises only if all of them fail."""
         from sight.runner.pool import map_in_threads
 
-        def read_part(view: View) -> Part:
+        def read_part(view: View) -> ViewReply:
             try:
-                return Part(view, self.read([view], task(view), **options))
+                return ViewReply(view, self.read([view], task(view), **options))
             except (EndpointError, BudgetError) as error:
-                return Part(view, None, error)
+                return ViewReply(view, None, error)
 
         parts = map_in_threads(read_part, views, self.session.parallel_calls)
         errors = [part.error for part in parts if part.error]

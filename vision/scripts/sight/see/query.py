@@ -9,7 +9,7 @@ from sight.errors import EXIT_DONE, EXIT_PARTIAL
 MODES = ("describe", "ocr", "error", "design", "check", "table", "chart", "ui")
 
 
-class Ask:
+class Query:
     def __init__(
         self,
         question: str = "",

@@ -6,13 +6,13 @@ import re
 from difflib import SequenceMatcher
 
 from sight.see.modes.prose import says_nothing, section
-from sight.see.page_reader import Part
+from sight.see.page_reader import ViewReply
 from sight.views.boxes import format_box
 
 _MOST_SHARED_LINES = 4
 
 
-def join_transcripts(parts: list[Part]) -> str:
+def join_transcripts(parts: list[ViewReply]) -> str:
     """Only tiles that overlap can repeat a line; elsewhere a repeated line is the page's own."""
     lines: list[str] = []
     for before, part in zip([None, *parts], parts):

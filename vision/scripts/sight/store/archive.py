@@ -26,14 +26,14 @@ class Scope(NamedTuple):
     schema: str | None = None
 
 
-class Entry(NamedTuple):
+class SearchEntry(NamedTuple):
     at: int
     image: str
     schema: str | None  # None for an answer
     body: dict[str, Any]
 
 
-class Reading(NamedTuple):
+class StoredRecord(NamedTuple):
     at: int
     record: dict[str, Any]
     checks: list[dict[str, Any]]
@@ -44,7 +44,7 @@ class Call(NamedTuple):
     body: dict[str, Any]
 
 
-class Seen(NamedTuple):
+class StoredImage(NamedTuple):
     name: str
     width: int
     height: int
@@ -68,7 +68,7 @@ class Archive:
         rows = self._rows(f"SELECT count(*) {_MATCHING}", *_match(words, scope))
         return sum(row[0] for row in rows)
 
-    def search(self, words: Sequence[str], scope: Scope, limit: int) -> tuple[int, list[Entry]]:
+    def search(self, words: Sequence[str], scope: Scope, limit: int) -> tuple[int, list[SearchEntry]]:
         """How many entries hold every word, and the best of them; past MOST_RANKED, the newest."""
         count = self.count(words, scope)
         order = "bm25(words, 1, 0), rowid DESC" if count <= MOST_RANKED else "rowid DESC"
@@ -89,9 +89,9 @@ class Archive:
         entries = self._entries(f"WHERE schema NOT NULL AND {_IN_SCOPE} ORDER BY at", *_bound(scope))
         return [entry.body for entry in entries]
 
-    def seen(self, image: str) -> Seen | None:
+    def seen(self, image: str) -> StoredImage | None:
         rows = self._rows("SELECT name, width, height, bytes, seen FROM images WHERE id = ?", image)
-        return next((Seen(*row) for row in rows), None)
+        return next((StoredImage(*row) for row in rows), None)
 
     def picture(self, image: str) -> bytes | None:
         if self._ignored or not self.database.exists():
@@ -100,13 +100,13 @@ class Archive:
             found = Pictures(self.database.home).read(connection, image)
         return found[1] if found else None
 
-    def entries(self, image: str) -> list[Entry]:
+    def entries(self, image: str) -> list[SearchEntry]:
         """Records, then answers, each newest first."""
         return self._entries(f"WHERE {_ABOUT_IMAGE} ORDER BY schema IS NULL, at DESC", image)
 
-    def readings(self, image: str) -> list[Reading]:
+    def readings(self, image: str) -> list[StoredRecord]:
         rows = self._rows("SELECT at, record, checks FROM readings WHERE image = ? ORDER BY id", image)
-        return [Reading(at, self._parse(record), self._parse(checks)) for at, record, checks in rows]
+        return [StoredRecord(at, self._parse(record), self._parse(checks)) for at, record, checks in rows]
 
     def calls(self, image: str) -> list[Call]:
         rows = self._rows(f"SELECT at, body FROM calls WHERE {_ABOUT_IMAGE} ORDER BY id", image)
@@ -119,9 +119,9 @@ class Archive:
             found.setdefault(image, {})[path] = self._parse(body)
         return found
 
-    def _entries(self, condition: str, *values: object) -> list[Entry]:
+    def _entries(self, condition: str, *values: object) -> list[SearchEntry]:
         rows = self._rows(f"SELECT at, image, schema, body FROM entries {condition}", *values)
-        return [Entry(at, image, schema, self._parse(body)) for at, image, schema, body in rows]
+        return [SearchEntry(at, image, schema, self._parse(body)) for at, image, schema, body in rows]
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         if self._ignored or not self.database.exists():

@@ -9,7 +9,7 @@ from sight.views.untouched import file_view, fits_as_it_is
 from sight.views.view import View
 
 
-class Plan:
+class ViewPlan:
     def __init__(self, overview: View, tiles: list[View], notes: list[str]) -> None:
         self.overview = overview
         self.tiles = tiles  # empty when the overview can be read
@@ -20,11 +20,11 @@ class Plan:
         return [self.overview, *self.tiles]
 
 
-def plan_raw(source: Source) -> Plan:
+def plan_raw(source: Source) -> ViewPlan:
     private = ", with its private metadata" if source.header.private else ""
     view = file_view(source)
     view.may_shrink = False
-    return Plan(view, [], [*source.notes, f"sent raw{private}"])
+    return ViewPlan(view, [], [*source.notes, f"sent raw{private}"])
 
 
 def plan_views(
@@ -35,14 +35,14 @@ def plan_views(
     wide_lines: str = "fold",
     budget: int = BYTE_BUDGET,
     canvas: tuple[int, int] | None = None,
-) -> Plan:
+) -> ViewPlan:
     """With a `canvas`, every view is padded to exactly that size."""
     if source.url:
-        return Plan(View.of_url(source.url), [], ["passed on as a URL"])
+        return ViewPlan(View.of_url(source.url), [], ["passed on as a URL"])
     header = source.header
     fits = not (region or canvas) and fits_as_it_is(source, max_side, budget)
     if fits and not (header.has_alpha or header.private):
-        return Plan(file_view(source), [], [*source.notes, "sent as it is"])
+        return ViewPlan(file_view(source), [], [*source.notes, "sent as it is"])
 
     from sight.views.legible import make_legible
     from sight.views.picture import Picture
@@ -54,7 +54,7 @@ def plan_views(
     if not is_the_file and overview.mime != "image/webp":
         overview, tiles = make_legible(picture, overview, wide_lines)
     notes = [*source.notes, *picture.notes, *_changes(source, overview, tiles, bool(region))]
-    return Plan(overview, tiles, notes or ["sent as it is"])
+    return ViewPlan(overview, tiles, notes or ["sent as it is"])
 
 
 def _changes(source: Source, overview: View, tiles: list[View], is_region: bool) -> list[str]:

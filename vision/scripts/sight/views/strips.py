@@ -41,10 +41,10 @@ def closer_view(
     return _recut(Picture(source, max_side, page), box, label, used_scales)
 
 
-def _survey(picture: Picture) -> Layout:
+def _survey(picture: Picture) -> PrintMap:
     grey = ops.to_mode(picture.pixels, "L")
     small = resize(grey, *scaled(grey.size, min(1, fitting_scale(grey.size, _SURVEY_SIDE))))
-    return Layout(small, *grey.size)
+    return PrintMap(small, *grey.size)
 
 
 def _recut(picture: Picture, box: Box, label: str, used_scales: list[float]) -> View:
@@ -67,7 +67,7 @@ def _stretched(image: Image) -> Image:
     return Image(image.width, image.height, image.mode, [row.translate(table) for row in image.rows])
 
 
-class Layout:
+class PrintMap:
     """Where a small grey copy of a page has sharp changes of tone, which print has and paper lacks."""
 
     def __init__(self, grey: Image, width: int, height: int) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from sight.bridge.block import PYTHON, shell_word
 from sight.bridge.setup.document import Path, dotted
-from sight.bridge.setup.plan import Plan
+from sight.bridge.setup.plan import InstallPlan
 from sight.bridge.switch import is_off
 from sight.bridge.upstream import Upstream
 from sight.errors import UsageError
@@ -40,7 +40,7 @@ def host_folder(host: str) -> str:
     return os.path.abspath(os.path.join(os.path.expanduser(os.environ.get(variable) or default), inner))
 
 
-def install(host: str, plan: Plan, options: Options) -> None:
+def install(host: str, plan: InstallPlan, options: Options) -> None:
     options.port = options.port or _PLACES[host][3]
     plan.copy_skill()
     {"claude": _claude, "codex": _codex, "opencode": _opencode}[host](plan, options)
@@ -48,7 +48,7 @@ def install(host: str, plan: Plan, options: Options) -> None:
         plan.notes.append("Requests no longer go through the proxy. To keep it, add --proxy.")
 
 
-def _claude(plan: Plan, options: Options) -> None:
+def _claude(plan: InstallPlan, options: Options) -> None:
     name = "settings.json"
     if options.proxy:
         _route(plan, options, name, ["env", "ANTHROPIC_BASE_URL"], os.environ.get("ANTHROPIC_BASE_URL"))
@@ -63,7 +63,7 @@ def _claude(plan: Plan, options: Options) -> None:
     _add_hook(plan, options, name, "PostToolUse", "Read|mcp__.*")
 
 
-def _codex(plan: Plan, options: Options) -> None:
+def _codex(plan: InstallPlan, options: Options) -> None:
     name = "config.toml"
     config = plan.document(name)
     profile = ["profiles", config.get("profile") or ""]
@@ -92,7 +92,7 @@ def _codex(plan: Plan, options: Options) -> None:
     plan.notes.append(f"Codex skips new hooks until you approve them in /hooks. Until then {without}.")
 
 
-def _declare_model(plan: Plan, model: str, catalog: str | None, behind_proxy: bool) -> None:
+def _declare_model(plan: InstallPlan, model: str, catalog: str | None, behind_proxy: bool) -> None:
     """Codex drops a text-only model's images, and assumes that a model it does not know can see."""
     entry: Path = ["models", {"slug": model}]
     if catalog:
@@ -134,7 +134,7 @@ def _text_only_entry(model: str) -> dict[str, Any]:
     }
 
 
-def _sandbox_rules(plan: Plan) -> str:
+def _sandbox_rules(plan: InstallPlan) -> str:
     """Only the scripts that need the endpoint. The others write where they are told, so they stay inside."""
     folders = sorted({plan.skill, os.path.realpath(plan.skill)})
     paths = [
@@ -147,7 +147,7 @@ def _sandbox_rules(plan: Plan) -> str:
     return "".join(f'prefix_rule(pattern={pattern}, decision="allow")\n' for pattern in patterns)
 
 
-def _opencode(plan: Plan, options: Options) -> None:
+def _opencode(plan: InstallPlan, options: Options) -> None:
     commands = {"hook": _hook_command(plan, "--seconds", str(options.seconds))}
     if options.proxy:
         _route(plan, options, *_opencode_base_url(plan, options))
@@ -157,7 +157,7 @@ def _opencode(plan: Plan, options: Options) -> None:
     plan.write("plugins/vision-bridge.js", plugin.encode())
 
 
-def _opencode_base_url(plan: Plan, options: Options) -> tuple[str, Path]:
+def _opencode_base_url(plan: InstallPlan, options: Options) -> tuple[str, Path]:
     """The file and key that hold the base URL of the model's provider."""
     by_priority = ("opencode.jsonc", "opencode.json", "config.json")
     names = [name for name in by_priority if os.path.exists(plan.path(name))] or ["opencode.json"]
@@ -169,7 +169,7 @@ def _opencode_base_url(plan: Plan, options: Options) -> tuple[str, Path]:
     return next((name for name in names if plan.document(name).get(*path)), names[0]), path
 
 
-def _route(plan: Plan, options: Options, name: str, path: Path, inherited: str | None = None) -> None:
+def _route(plan: InstallPlan, options: Options, name: str, path: Path, inherited: str | None = None) -> None:
     """Point the base URL at the proxy, and the proxy at what the base URL was."""
     current = plan.document(name).get(*path)
     url = options.upstream or current or plan.old_upstream or inherited
@@ -190,18 +190,18 @@ def _route(plan: Plan, options: Options, name: str, path: Path, inherited: str |
     plan.notes.append(f"Requests will reach {upstream.url} through the proxy, which starts with the host.")
 
 
-def _add_hook(plan: Plan, options: Options, name: str, event: str, matcher: str = "") -> None:
+def _add_hook(plan: InstallPlan, options: Options, name: str, event: str, matcher: str = "") -> None:
     command = _shell_line(_hook_command(plan, "--seconds", str(options.seconds)))
     plan.add_hook(name, event, matcher, command, options.seconds + _GRACE_SECONDS)
 
 
-def _add_start_hooks(plan: Plan, name: str) -> None:
+def _add_start_hooks(plan: InstallPlan, name: str) -> None:
     command = _shell_line(_hook_command(plan, "--start-proxy", plan.record_path))
     for event in ("SessionStart", "UserPromptSubmit"):  # the second revives it within a session
         plan.add_hook(name, event, "", command, 30)
 
 
-def _hook_command(plan: Plan, *arguments: str) -> list[str]:
+def _hook_command(plan: InstallPlan, *arguments: str) -> list[str]:
     # A virtual environment may be gone tomorrow, and the skill needs nothing from it.
     python = sys.executable if sys.prefix == sys.base_prefix else os.path.realpath(sys.executable)
     return [python, os.path.join(plan.skill, "scripts", "bridge.py"), "hook", *arguments]

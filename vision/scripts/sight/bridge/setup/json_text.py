@@ -16,7 +16,7 @@ _GAP = re.compile(r"[\s,:]*")
 
 
 @dataclass
-class Node:
+class JsonNode:
     """A value at [start, end). `lead` is where its key starts, if it has one."""
 
     value: Any
@@ -24,9 +24,9 @@ class Node:
     start: int
     end: int
     key: str | None = None
-    children: list[Node] = field(default_factory=list)
+    children: list[JsonNode] = field(default_factory=list)
 
-    def find(self, path: Path) -> Node | None:
+    def find(self, path: Path) -> JsonNode | None:
         if not path:
             return self
         matches = [child for child in self.children if _matches(child, path[0])]
@@ -44,7 +44,7 @@ class JsonText(Document):
         node = self.find(path)
         return node.value if node else None
 
-    def find(self, path: Path) -> Node | None:
+    def find(self, path: Path) -> JsonNode | None:
         return self._root.find(path) if self._root else None
 
     def put(self, path: Path, value: Any) -> list[Change]:
@@ -98,7 +98,7 @@ class JsonText(Document):
         else:
             self._splice(last, at, f",{self.text[last:at]}{item}")
 
-    def remove(self, node: Node) -> None:
+    def remove(self, node: JsonNode) -> None:
         """Cut a value out, with its key, one comma and the space before it."""
         text, bare = self.text, self._uncommented
         start = len(text[: node.lead].rstrip())
@@ -129,7 +129,7 @@ class JsonText(Document):
         else:
             self._splice(node.start, len(self.text), self.text[node.end :].removeprefix(self.newline))
 
-    def _is_blank(self, node: Node) -> bool:
+    def _is_blank(self, node: JsonNode) -> bool:
         return not self.text[node.start + 1 : node.end - 1].strip()
 
     def _parse(self) -> None:
@@ -138,23 +138,23 @@ class JsonText(Document):
         if self._lenient:
             self._uncommented = _COMMENT.sub(lambda found: found[1] or re.sub(r"[^\n]", " ", found[0]), plain)
             plain = _TRAILING_COMMA.sub(lambda found: found[1] or " ", self._uncommented)
-        self._root: Node | None = None
+        self._root: JsonNode | None = None
         if plain.strip():
             if not isinstance(json.loads(plain), dict):
                 raise ValueError("it does not hold a JSON object")
             self._root = _node(plain, len(plain) - len(plain.lstrip()))
 
 
-def _matches(child: Node, step: Step) -> bool:
+def _matches(child: JsonNode, step: Step) -> bool:
     if isinstance(step, str):
         return child.key == step
     return isinstance(child.value, dict) and all(child.value.get(key) == step[key] for key in step)
 
 
-def _node(plain: str, start: int) -> Node:
+def _node(plain: str, start: int) -> JsonNode:
     """The tree of the value at `start` in valid JSON."""
     value, end = json.JSONDecoder().raw_decode(plain, start)
-    node = Node(value, start, start, end)
+    node = JsonNode(value, start, start, end)
     at = start + 1
     while isinstance(value, (dict, list)) and (at := _skip(plain, at)) < end - 1:
         child = _node(plain, at)

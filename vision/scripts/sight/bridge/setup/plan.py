@@ -15,7 +15,7 @@ from typing import Any
 
 from sight.bridge.lease import lease_path
 from sight.bridge.setup.document import Change, Document, Path, dotted
-from sight.bridge.setup.json_text import JsonText, Node
+from sight.bridge.setup.json_text import JsonNode, JsonText
 from sight.bridge.setup.toml_text import TomlText
 from sight.errors import UsageError, VisionError
 from sight.files import SKILL_FOLDER, write_atomically
@@ -23,7 +23,7 @@ from sight.files import SKILL_FOLDER, write_atomically
 RECORD = "vision-bridge.json"
 
 
-class Plan:
+class InstallPlan:
     """Starts as the plan to uninstall. Files are named relative to the host's folder."""
 
     def __init__(self, folder: str) -> None:
@@ -187,7 +187,7 @@ class Plan:
                 os.rmdir(self.path(name))
 
 
-def _find_hook(document: JsonText, event: str, command: str) -> Node | None:
+def _find_hook(document: JsonText, event: str, command: str) -> JsonNode | None:
     """The hook's group or, if the user has added a hook to that, the hook alone."""
     groups = document.find(["hooks", event])
     for group in groups.children if groups else []:

@@ -31,7 +31,7 @@ _LINE_END = r"[ \t]*(?:#[^\r\n]*)?(?=\r?\n|\Z)"
 
 
 @dataclass
-class Entry:
+class TomlEntry:
     """`kind` is "value", "inline", "array", "table", "tables", or "implied" or "dotted" for a table with no
     text of its own. The value or header is at [start, end), and its whole statement at [lead, tail)."""
 
@@ -87,7 +87,7 @@ class TomlText(Document):
 
     def _insert(self, key: Key, written: str) -> list[Change]:
         holder = key[:-1]
-        while holder and self._entries.get(holder, Entry("dotted")).kind in ("dotted", "implied"):
+        while holder and self._entries.get(holder, TomlEntry("dotted")).kind in ("dotted", "implied"):
             holder = holder[:-1]
         parent, kind = self._entries.get(key[:-1]), self._entries[holder].kind
         if kind == "table" and (parent is None or parent.kind == "implied"):
@@ -123,7 +123,7 @@ class _Reader:
 
     def __init__(self, text: str) -> None:
         self._text, self._at = text, 0
-        self.entries: dict[Key, Entry] = {(): Entry("table")}
+        self.entries: dict[Key, TomlEntry] = {(): TomlEntry("table")}
         table: Key = ()
         self._take(r"#:[^\r\n]*")  # a schema line has to stay first
         self.entries[()].tail = self._at
@@ -155,7 +155,7 @@ class _Reader:
         self._claim(key, "table", ("implied",)).kind = "table"
         return key
 
-    def _pair(self, table: Key) -> Entry:
+    def _pair(self, table: Key) -> TomlEntry:
         lead = self._at
         *parents, last = self._key()
         self._need(f"={_SPACE}")
@@ -166,7 +166,7 @@ class _Reader:
         entry.lead = lead
         return entry
 
-    def _value(self, key: Key) -> Entry:
+    def _value(self, key: Key) -> TomlEntry:
         entry = self._claim(key, "value", ())
         entry.start = self._at
         if opening := self._take(r"[\[{]"):
@@ -191,10 +191,10 @@ class _Reader:
             names.append(_unquoted(self._need(f"{_SPACE}(?:{_BARE}|{_ONE_LINE}){_SPACE}").strip()))
         return names
 
-    def _claim(self, key: Key, kind: str, may_be: tuple[str, ...]) -> Entry:
+    def _claim(self, key: Key, kind: str, may_be: tuple[str, ...]) -> TomlEntry:
         if key in self.entries and self.entries[key].kind not in may_be:
             raise self._error("a key or table is defined twice")
-        return self.entries.setdefault(key, Entry(kind))
+        return self.entries.setdefault(key, TomlEntry(kind))
 
     def _take(self, pattern: str) -> str | None:
         found = re.compile(pattern).match(self._text, self._at)

@@ -12,7 +12,7 @@ from operator import mul
 
 from sight.measure import planes
 from sight.measure.bitmap import Disc
-from sight.measure.count.edges import GRAIN, Relief, crispness
+from sight.measure.count.edges import GRAIN, EdgeMap, crispness
 from sight.raster.image import Box
 from sight.raster.lanes import number
 
@@ -30,7 +30,7 @@ _WAYS = [(cos(angle), sin(angle), round(angle / (pi / 4)) % 4) for angle in _ANG
 _HARMONICS = [[1.0] * RAYS] + [[wave(k * angle) for angle in _ANGLES] for k in (1, 2) for wave in (cos, sin)]
 
 
-class Round:
+class Circle:
     def __init__(self, outline: list[tuple[float, float]], score: float) -> None:
         xs, ys = zip(*outline)
         self.x: float = sum(xs) / RAYS
@@ -41,13 +41,13 @@ class Round:
         self.area = pi * self.radius**2
         self.score = score  # the mean crispness of the outline, raised for a colour of its own
 
-    def overlap(self, other: Round) -> float:
+    def overlap(self, other: Circle) -> float:
         """0 where the two just touch, 1 where the smaller lies just inside the larger."""
         reach = self.radius + other.radius - hypot(self.x - other.x, self.y - other.y)
         return reach / (2 * min(self.radius, other.radius))
 
 
-def find_rounds(relief: Relief, hints: Iterable[Disc]) -> list[Round]:
+def find_rounds(relief: EdgeMap, hints: Iterable[Disc]) -> list[Circle]:
     """Every outline that could be traced, good or bad, overlapping or not."""
     pyramid = [relief]
     while min(pyramid[-1].width, pyramid[-1].height) > 4 * _RADII[0]:
@@ -58,7 +58,7 @@ def find_rounds(relief: Relief, hints: Iterable[Disc]) -> list[Round]:
             (disc for _, disc in nlargest(10 * MAX_SEEDS, _vote(layer))), 10 + (MAX_SEEDS >> level)
         )
         seeds += [(x * 2**level, y * 2**level, radius * 2**level) for x, y, radius in voted]
-    rounds: list[Round] = []
+    rounds: list[Circle] = []
     faces: list[Disc] = []  # of clear objects too small to be trays: circles on them are only markings
     for x, y, radius in sorted(_distinct(seeds, 5 * MAX_SEEDS), key=lambda disc: -disc[2]):
         if any(radius < 0.7 * r and hypot(x - a, y - b) < r - 0.5 * radius for a, b, r in faces):
@@ -67,7 +67,7 @@ def find_rounds(relief: Relief, hints: Iterable[Disc]) -> list[Round]:
         scale = 1 << level
         outline, score = _trace(pyramid[level], (x / scale, y / scale, radius / scale))
         if score > 0.12:
-            found = Round([(a * scale, b * scale) for a, b in outline], score)
+            found = Circle([(a * scale, b * scale) for a, b in outline], score)
             if found.radius > 4:
                 found.score *= 0.95 + 0.6 * relief.distinctness(found.disc)
                 rounds.append(found)
@@ -76,7 +76,7 @@ def find_rounds(relief: Relief, hints: Iterable[Disc]) -> list[Round]:
     return rounds
 
 
-def _vote(relief: Relief) -> Iterator[tuple[int, Disc]]:
+def _vote(relief: EdgeMap) -> Iterator[tuple[int, Disc]]:
     """Shifting the plane of edges by each ray and adding sums the votes for every centre at once."""
     width, size = relief.width, relief.width * relief.height
     slopes = relief.slopes
@@ -116,7 +116,7 @@ def _rays(radius: int) -> tuple[int, list[list[tuple[int, int]]]]:
     return along[0], [[(round(dx * at), round(dy * at)) for at in along] for dx, dy, _ in _WAYS]
 
 
-def _trace(relief: Relief, seed: Disc) -> tuple[list[tuple[float, float]], float]:
+def _trace(relief: EdgeMap, seed: Disc) -> tuple[list[tuple[float, float]], float]:
     """Fits an ellipse to the strongest edge along each ray, looking ever closer to the last fit."""
     x, y, radius = map(round, seed)
     start, rays = _rays(radius)

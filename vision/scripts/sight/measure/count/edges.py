@@ -17,7 +17,7 @@ _CIRCLE = [(cos(turn), sin(turn)) for turn in range(19)]  # 19 radians is three 
 _LEAST_GRAIN = (2.5, 1.2, 1.2)  # in levels, for each channel: JPEG leaves this much on any surface
 
 
-class Relief:
+class EdgeMap:
     """`channels`: smoothed brightness, then for a colour photo red against blue and green against both.
     `slopes`: for each of DIRECTIONS, the strength of the edge met in going that way."""
 
@@ -36,7 +36,7 @@ class Relief:
         self.slopes = [planes.maximum(steps) for steps in zip(*scaled)]
 
     @classmethod
-    def of(cls, image: Image) -> Relief:
+    def of(cls, image: Image) -> EdgeMap:
         if image.mode == "L":
             return cls(planes.split(image), image.width)
         red, green, blue = planes.split(image)
@@ -45,9 +45,9 @@ class Relief:
         greenness = planes.average(green, purple.translate(planes.NEGATIVE))
         return cls([planes.average(green, purple), warmth, greenness], image.width)
 
-    def halved(self) -> Relief:
+    def halved(self) -> EdgeMap:
         end = self.width // 2 * 2
-        return Relief(
+        return EdgeMap(
             [
                 b"".join(row[:end:2] for row in cut_rows(channel, self.width)[::2])
                 for channel in self.channels

@@ -7,7 +7,7 @@ from math import ceil
 
 from sight.measure import planes
 from sight.measure.backdrop import NEARLY, Backdrop, distance_from, on_color, on_transparency
-from sight.measure.blobs import Tally, box_area
+from sight.measure.blobs import Count, box_area
 from sight.measure.count.shapes import count_shapes, examine, find_shapes, without_specks
 from sight.raster import ops
 from sight.raster.image import Box, Color, Image
@@ -86,7 +86,7 @@ def _reduced(image: Image, side: int) -> Image:
     return resize(image, ceil(image.width * scale), ceil(image.height * scale)) if scale < 1 else image
 
 
-def _of_any_color(image: Image, backdrop: Backdrop | None, least: float | None) -> tuple[Tally, Image]:
+def _of_any_color(image: Image, backdrop: Backdrop | None, least: float | None) -> tuple[Count, Image]:
     """The tally, and the copy of the picture that its boxes are in."""
     flat, trusted = None, False
     if backdrop and (not backdrop.noisy or backdrop.border_share > 0.7):
@@ -100,22 +100,22 @@ def _of_any_color(image: Image, backdrop: Backdrop | None, least: float | None) 
 
     small = _reduced(image, WORKING_SIDE)
     if min(small.size) < _SMALLEST_PHOTO:
-        return Tally(
+        return Count(
             flat.boxes if flat else [], "the background is not plain, and the picture is very small"
         ), image
     tally = count_in_photo(small, _in_pixels(least, small))
     if flat and trusted and len(flat.boxes) == len(tally.boxes):
         return flat, image
     if flat and trusted and backdrop and backdrop.steady and tally.doubt:
-        return Tally(flat.boxes, "outlines give another count than colour does", len(tally.boxes)), image
+        return Count(flat.boxes, "outlines give another count than colour does", len(tally.boxes)), image
     if flat and not tally.boxes:
-        return Tally(flat.boxes, flat.doubt or tally.doubt, 0), image
+        return Count(flat.boxes, flat.doubt or tally.doubt, 0), image
     if flat and tally.other in (None, len(tally.boxes)):
         tally.other = len(flat.boxes)
     return tally, small
 
 
-def _shaded(image: Image, tally: Tally) -> bool:
+def _shaded(image: Image, tally: Count) -> bool:
     """Whether the largest shapes have the varied levels of a photo, not the fills of a drawing."""
     step, channel = image.channels, min(1, image.channels - 1)
     varied = total = 0
@@ -128,23 +128,23 @@ def _shaded(image: Image, tally: Tally) -> bool:
     return varied > 0.35 * total
 
 
-def _on_backdrop(backdrop: Backdrop, min_area: float | None) -> Tally:
+def _on_backdrop(backdrop: Backdrop, min_area: float | None) -> Count:
     firm = backdrop.noise + NEARLY if backdrop.color else 100
     tally = count_shapes(backdrop.image, backdrop.distance, backdrop.noise, firm, min_area)
     if tally.doubt:
         return tally
     if backdrop.color and backdrop.border_share < 0.5:
-        return Tally(tally.boxes, "much of the border is not background, so the background colour is a guess")
+        return Count(tally.boxes, "much of the border is not background, so the background colour is a guess")
     if backdrop.noisy:
         smallest = min(map(box_area, tally.boxes), default=0)
         least = max(30, min_area or smallest / 5)
         faint = sum(blob.area > least for blob in find_shapes(backdrop.distance, backdrop.noise // 2))
         if faint > len(tally.boxes) or not tally.boxes:
-            return Tally(tally.boxes, "faint shapes may be lost in the noise of the background", faint)
+            return Count(tally.boxes, "faint shapes may be lost in the noise of the background", faint)
     return tally
 
 
-def _of_color(image: Image, backdrop: Backdrop | None, color: Color, min_area: float | None) -> Tally:
+def _of_color(image: Image, backdrop: Backdrop | None, color: Color, min_area: float | None) -> Count:
     """Areas of this colour, or failing any, of the nearest that could go by the same name."""
     noisy = backdrop is None or backdrop.noisy
     nearness = [row.translate(planes.NEGATIVE) for row in distance_from(image, color)]
@@ -165,12 +165,12 @@ def _of_color(image: Image, backdrop: Backdrop | None, color: Color, min_area: f
         smallest = min(shape.area for shape in shapes)
         looser = sum(shape.area > smallest / 2 for shape in next(readings, (shapes, 0))[0])
         if tolerance > tolerances[0]:
-            return Tally(
+            return Count(
                 tally.boxes, f"nothing has this colour; these are within {tolerance} levels of it", 0
             )
         if tally.doubt is None and looser != len(shapes):
-            return Tally(tally.boxes, "the count changes when similar colours are let in", looser)
+            return Count(tally.boxes, "the count changes when similar colours are let in", looser)
         if tally.doubt is None and backdrop is None:
-            return Tally(tally.boxes, "in a photo, light and shade change an object's colour")
+            return Count(tally.boxes, "in a photo, light and shade change an object's colour")
         return tally
-    return Tally([], "in a photo, light and shade change an object's colour" if backdrop is None else None)
+    return Count([], "in a photo, light and shade change an object's colour" if backdrop is None else None)

@@ -7,10 +7,10 @@ from math import hypot, pi, sqrt
 from typing import Union
 
 from sight.measure.bitmap import Disc
-from sight.measure.blobs import Tally, box_area, shared_area
-from sight.measure.count.circles import TRAY, Round, find_rounds
-from sight.measure.count.edges import Relief
-from sight.measure.count.regions import LEVELS, Patch, Surface
+from sight.measure.blobs import Count, box_area, shared_area
+from sight.measure.count.circles import TRAY, Circle, find_rounds
+from sight.measure.count.edges import EdgeMap
+from sight.measure.count.regions import LEVELS, Region, Surface
 from sight.raster.image import Box, Image
 
 WORKING_SIDE = 640
@@ -20,11 +20,11 @@ CLEAR = 0.55
 COARSE_GRAIN = 4.5
 GLIMPSED = 0.15
 
-Thing = Union[Round, Patch]
+Thing = Union[Circle, Region]
 
 
-def count_in_photo(image: Image, min_area: float | None) -> Tally:
-    relief = Relief.of(image)
+def count_in_photo(image: Image, min_area: float | None) -> Count:
+    relief = EdgeMap.of(image)
     surface = Surface(relief)
     patches = [patch for patch in surface.patches() if patch.score > DOUBTFUL / 2]
     traces = find_rounds(relief, [disc for patch in patches for disc in _hint(patch)])
@@ -35,26 +35,26 @@ def count_in_photo(image: Image, min_area: float | None) -> Tally:
     things, spurned = _sift(candidates, min_area, frame)
     doubt = _doubt(things, spurned, surface) or _glimpse(things, traces)
     other = len(things) + len(spurned) if spurned else sum(thing.score > CLEAR for thing in things)
-    return Tally([thing.box for thing in things], doubt, other)
+    return Count([thing.box for thing in things], doubt, other)
 
 
-def _hint(patch: Patch) -> list[Disc]:
+def _hint(patch: Region) -> list[Disc]:
     left, top, right, bottom = patch.box
     compact = max(right - left, bottom - top) < 1.6 * min(right - left, bottom - top)
     radius = sqrt(box_area(patch.box)) / 2
     return [((left + right - 1) / 2, (top + bottom - 1) / 2, radius)] if compact and radius > 4 else []
 
 
-def _choose(rounds: list[Round], patches: list[Patch], frame: Box) -> list[Thing]:
+def _choose(rounds: list[Circle], patches: list[Region], frame: Box) -> list[Thing]:
     """Candidates that do not overlap. Size counts, so that a coin beats its own markings."""
     good = [one for one in rounds if one.score > GOOD]
-    discs: list[Round] = []
+    discs: list[Circle] = []
     for one in sorted(rounds, key=lambda one: -one.score * one.radius ** (0.25 if one.score > GOOD else 0.1)):
         if all(one.overlap(other) < (0.45 if one.score > CLEAR else 0.2) for other in discs) and not _is_tray(
             one, good, frame
         ):
             discs.append(one)
-    shapes: list[Patch] = []
+    shapes: list[Region] = []
     for patch in sorted(patches, key=lambda patch: -patch.score * patch.area**0.2):
         sides = _sides_touched(patch.box, frame)
         corner = sides > 1 and patch.area > 0.02 * box_area(frame)
@@ -74,7 +74,7 @@ def _choose(rounds: list[Round], patches: list[Patch], frame: Box) -> list[Thing
     return [*(one for one in discs if one not in corners), *shapes]
 
 
-def _beats(patch: Patch, rivals: list[Round]) -> bool:
+def _beats(patch: Region, rivals: list[Circle]) -> bool:
     """Whether this is one irregular object, rather than round ones that touch or cast shadows."""
     fair = [one for one in rivals if one.score > 0.55 * patch.score]
     if any(one.area > 0.55 * patch.area and one.score > 0.8 * patch.score for one in fair):
@@ -87,7 +87,7 @@ def _beats(patch: Patch, rivals: list[Round]) -> bool:
     return not (apart and len(fair) > 1 and sum(one.area for one in fair) > 0.75 * patch.area)
 
 
-def _falls_apart(patch: Patch, patches: list[Patch]) -> bool:
+def _falls_apart(patch: Region, patches: list[Region]) -> bool:
     """Whether a stricter mask shows it just as crisply as two objects, which blur or shadow had joined."""
     parts = [
         other
@@ -100,11 +100,11 @@ def _falls_apart(patch: Patch, patches: list[Patch]) -> bool:
     return any(a.area + b.area > 0.6 * patch.area and not _meet(a, b) for a, b in combinations(parts, 2))
 
 
-def _is_tray(thing: Thing, rounds: list[Round], frame: Box) -> bool:
+def _is_tray(thing: Thing, rounds: list[Circle], frame: Box) -> bool:
     """A plate or a sheet of paper: something large on which the objects lie."""
     if thing.area < TRAY * box_area(frame):
         return False
-    carried: list[Round] = []
+    carried: list[Circle] = []
     for one in rounds:
         inside = shared_area(one.box, thing.box) == box_area(one.box)
         if (
@@ -117,18 +117,18 @@ def _is_tray(thing: Thing, rounds: list[Round], frame: Box) -> bool:
     return len(carried) >= 3
 
 
-def _covers(patch: Patch, one: Round) -> bool:
+def _covers(patch: Region, one: Circle) -> bool:
     return patch.blob.holds(round(one.x), round(one.y))
 
 
-def _within(patch: Patch, one: Round) -> bool:
+def _within(patch: Region, one: Circle) -> bool:
     """Whether the patch is a marking on the round thing, or the shadow that hugs it."""
     runs = patch.blob.runs if shared_area(patch.box, one.box) else []
     near = sum(hypot((start + end) / 2 - one.x, y - one.y) < 1.25 * one.radius for y, start, end in runs)
     return near > 0.4 * len(patch.blob.runs)
 
 
-def _meet(a: Patch, b: Patch) -> bool:
+def _meet(a: Region, b: Region) -> bool:
     if not shared_area(a.box, b.box):
         return False
     small, large = (a.blob, b.blob) if a.area < b.area else (b.blob, a.blob)
@@ -154,20 +154,20 @@ def _sift(candidates: list[Thing], min_area: float | None, frame: Box) -> tuple[
     peers = sorted(thing.score for thing in ranked if 0.4 < thing.area / typical.area < 2.5)
     usual = min(peers[len(peers) * 3 // 4], 0.72)
     firm = [thing for thing in ranked if thing.score > 0.8 * usual and thing.area > 0.2 * typical.area]
-    rounds = sum(isinstance(thing, Round) for thing in firm)
+    rounds = sum(isinstance(thing, Circle) for thing in firm)
     mostly_round = (
         rounds >= max(3, 0.6 * len(firm))
-        or sum(one.score > 0.8 for one in firm if isinstance(one, Round)) >= 5
+        or sum(one.score > 0.8 for one in firm if isinstance(one, Circle)) >= 5
     )
     things, spurned = [], []
     for thing in candidates:
         size = thing.area / typical.area
         alike = 0.35 < size < 2.8
-        if isinstance(thing, Round) and isinstance(typical, Round) and alike:
+        if isinstance(thing, Circle) and isinstance(typical, Circle) and alike:
             needed, least = max(DOUBTFUL, 0.4 * peers[len(peers) // 2]), 0.0
         elif not mostly_round:
             needed, least = max(GOOD, 0.65 * usual), 0.06
-        elif isinstance(thing, Round):
+        elif isinstance(thing, Circle):
             needed, least = max(GOOD, 0.75 * usual), 0.14
         elif _sides_touched(thing.box, frame) and not _hint(thing):
             needed, least = 1, 0.25
@@ -182,7 +182,7 @@ def _sift(candidates: list[Thing], min_area: float | None, frame: Box) -> tuple[
 
 def _doubt(things: list[Thing], spurned: list[Thing], surface: Surface) -> str | None:
     canvas = surface.canvas
-    rounds = [thing for thing in things if isinstance(thing, Round)]
+    rounds = [thing for thing in things if isinstance(thing, Circle)]
     if not things:
         return "nothing stands out clearly from the background"
     if spurned:
@@ -211,9 +211,9 @@ def _doubt(things: list[Thing], spurned: list[Thing], surface: Surface) -> str |
     return None
 
 
-def _glimpse(things: list[Thing], traces: list[Round]) -> str | None:
+def _glimpse(things: list[Thing], traces: list[Circle]) -> str | None:
     """An object of the table's own colour leaves only a trace: of the right size, and where one has room."""
-    rounds = [thing for thing in things if isinstance(thing, Round)]
+    rounds = [thing for thing in things if isinstance(thing, Circle)]
     radii = [one.radius for one in rounds]
     for trace in traces:
         sized = 0.65 * min(radii) < trace.radius < 1.5 * max(radii)

@@ -10,7 +10,7 @@ from statistics import median
 from sight.measure import planes
 from sight.measure.bitmap import Canvas, Disc, isolate
 from sight.measure.blobs import Blob
-from sight.measure.count.edges import GRAIN, Relief, crispness
+from sight.measure.count.edges import GRAIN, EdgeMap, crispness
 from sight.raster.image import Image
 from sight.raster.resize import resize
 from sight.raster.rows import cut_rows
@@ -22,7 +22,7 @@ _BLOCKS = 18
 _MARGIN = 6
 
 
-class Patch:
+class Region:
     def __init__(self, blob: Blob, score: float) -> None:
         self.blob = blob
         self.box = blob.box
@@ -33,7 +33,7 @@ class Patch:
 class Surface:
     """The table under the objects: a smooth surface for each channel, fitted outwards from the border."""
 
-    def __init__(self, relief: Relief) -> None:
+    def __init__(self, relief: EdgeMap) -> None:
         self.relief = relief
         self.canvas = Canvas(relief.width, relief.height)
         places = [(x, y) for y in range(_BLOCKS) for x in range(_BLOCKS)]
@@ -88,7 +88,7 @@ class Surface:
         )
         return median(contrast) < 2 * GRAIN and median(edges) < 2 * GRAIN
 
-    def patches(self) -> Iterator[Patch]:
+    def patches(self) -> Iterator[Region]:
         """The same object comes many times over, once for each mask that shows it."""
         canvas = self.canvas
         masks = [canvas.fill_holes(self.standing_out(level)) for level in LEVELS]
@@ -98,7 +98,7 @@ class Surface:
         for mask in masks:
             for blob in sorted(canvas.blobs(mask), key=lambda blob: -blob.area)[:MAX_PATCHES]:
                 if MIN_AREA <= blob.area < 0.8 * canvas.width * canvas.height:
-                    yield Patch(blob, 0 if self._is_gap(blob) else self._crispness(blob))
+                    yield Region(blob, 0 if self._is_gap(blob) else self._crispness(blob))
 
     def _is_gap(self, blob: Blob) -> bool:
         """Edges also ring the table between objects that touch."""

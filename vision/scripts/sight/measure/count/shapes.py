@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from sight.measure import planes
 from sight.measure.bitmap import lobes
-from sight.measure.blobs import Blob, Tally, box_area, find_blobs, pack
+from sight.measure.blobs import Blob, Count, box_area, find_blobs, pack
 from sight.raster.image import Box, Image
 
 FAINT = 24
@@ -34,7 +34,7 @@ def without_specks(blobs: list[Blob], min_area: float | None, noisy: bool) -> tu
     return shapes, sum(least > blob.area > (6 if noisy else 0) for blob in blobs)
 
 
-def count_shapes(image: Image, distance: list[bytes], noise: int, firm: int, min_area: float | None) -> Tally:
+def count_shapes(image: Image, distance: list[bytes], noise: int, firm: int, min_area: float | None) -> Count:
     """Shapes are further than `noise` from the background; their solid parts are further than `firm`."""
     noisy = noise >= FAINT
     blobs = find_shapes(distance, noise)
@@ -55,24 +55,24 @@ def count_shapes(image: Image, distance: list[bytes], noise: int, firm: int, min
     )
     extra = sum(owners.values()) - len(owners)
     if extra:
-        return Tally(
+        return Count(
             tally.boxes, "some shapes are joined only by faint pixels, such as a shadow", len(shapes) + extra
         )
     plain = [_main_colors(image, shape) for shape in shapes[:MAX_EXAMINED]]
     for shape, shares in zip(shapes, plain):
         if shares[0] < 0.9 and box_area(shape.box) > 0.5 * image.width * image.height:
-            return Tally(
+            return Count(
                 tally.boxes, "one shape fills most of the picture, and may be what the objects lie on"
             )
     extra = sum(len(shares) - 1 for shares in plain if sum(shares) > 0.9)
     if extra and (len(shapes) < 3 or 2 * sum(shares[0] > 0.9 for shares in plain) >= len(plain)):
-        return Tally(
+        return Count(
             tally.boxes, "a shape of several flat colours may be several that overlap", len(shapes) + extra
         )
     return tally
 
 
-def examine(shapes: list[Blob], specks: int) -> Tally:
+def examine(shapes: list[Blob], specks: int) -> Count:
     """What the outlines alone say: shapes that touch, lie within others or come in pieces."""
     boxes: list[Box] = []
     necks = 0
@@ -80,24 +80,24 @@ def examine(shapes: list[Blob], specks: int) -> Tally:
         boxes += parts if round_parts else [shape.box]
         necks += 0 if round_parts else len(parts) - 1
     if len(boxes) > len(shapes):
-        return Tally(boxes, "round shapes touch, and were parted where they narrow", len(shapes))
+        return Count(boxes, "round shapes touch, and were parted where they narrow", len(shapes))
     inner = {id(small) for large, small in _beside(shapes, shapes, 0) if _encloses(large, small)}
     if inner:
-        return Tally(
+        return Count(
             boxes, "some shapes lie inside others, and may be their details", len(boxes) - len(inner)
         )
     if necks:
-        return Tally(boxes, "a shape narrows to a neck, and may be several that touch", len(boxes) + necks)
+        return Count(boxes, "a shape narrows to a neck, and may be several that touch", len(boxes) + necks)
     pieces = {id(small) for large, small in _beside(shapes, shapes, 0.08) if _piece_of(small, large)}
     if pieces:
-        return Tally(
+        return Count(
             boxes,
             "small shapes lie close to larger ones, and may belong to them",
             len(boxes) - len(pieces),
         )
     if specks:
-        return Tally(boxes, "specks were left out; --min-area sets the limit", len(boxes) + specks)
-    return Tally(boxes)
+        return Count(boxes, "specks were left out; --min-area sets the limit", len(boxes) + specks)
+    return Count(boxes)
 
 
 def _thin(blob: Blob) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sight.measure.grid.axis import Axis
-from sight.measure.grid.divisions import Lattice, Reading
+from sight.measure.grid.divisions import Division, Reading
 
 SURE = 0.9  # the share of all the odds that a certain reading must hold
 SURE_IF_ALIKE = 0.55  # where the frames are whole and resemble each other
@@ -34,7 +34,7 @@ def grid_doubt(reading: Reading, share: float, has_background: bool) -> str | No
     return "another grid fits nearly as well" if share < needed else None
 
 
-def axis_doubt(lattice: Lattice, name: str) -> str | None:
+def axis_doubt(lattice: Division, name: str) -> str | None:
     evidence = lattice.evidence
     if evidence["severed"]:
         return f"the {name} touch or overlap, so they are read from seams and repetition"
@@ -56,13 +56,13 @@ def axis_doubt(lattice: Lattice, name: str) -> str | None:
     return None
 
 
-def parts_plainly(lattice: Lattice) -> bool:
+def parts_plainly(lattice: Division) -> bool:
     if lattice.count == 1 or lattice.kind not in ("even", "fractional") or axis_doubt(lattice, "cells"):
         return False
     return not lattice.evidence["divided"] and _same_size(lattice.axis, 2)
 
 
-def alike(lattice: Lattice) -> bool:
+def alike(lattice: Division) -> bool:
     """Whether each cell holds one band of ink, and the bands resemble each other."""
     repeats = lattice.count == 1 or lattice.evidence["shapes_repeat"] > 0.45
     return not lattice.evidence["divided"] and (repeats or _same_size(lattice.axis, 3))
@@ -73,7 +73,7 @@ def _same_size(axis: Axis, at_least: int) -> bool:
     return len(widths) >= at_least and max(widths) < 1.2 * min(widths)
 
 
-def _convincing(lattice: Lattice) -> bool:
+def _convincing(lattice: Division) -> bool:
     """Whether its gutters are too many, or its cells too alike, to be chance."""
     if lattice.count == 1:
         return False

@@ -15,7 +15,7 @@ PHOTO_GRAIN = 0.45
 Layout = tuple[float, float, float]  # cell size, margin, spacing
 
 
-class Lattice:
+class Division:
     """`count` cells, `pitch` apart, from `origin`. Its `kind` says how they fill the axis:
 
     even        exactly, in whole pixels
@@ -41,9 +41,9 @@ class Lattice:
     def cells(self) -> list[tuple[int, int]]:
         return list(zip(self.edges, self.edges[1:]))
 
-    def divided(self, parts: int) -> Lattice:
+    def divided(self, parts: int) -> Division:
         kind = self.kind if self.pitch % parts == 0 else "fractional"
-        return Lattice(self.axis, kind, self.count * parts, self.pitch / parts, self.origin)
+        return Division(self.axis, kind, self.count * parts, self.pitch / parts, self.origin)
 
     def depths(self) -> dict[int, float]:
         """How much each cut between drawn cells severs: 0 in a gutter, 1 through the thick of a frame."""
@@ -93,33 +93,33 @@ class Lattice:
         return self.pitch, max(0, self.origin), 0
 
 
-Reading = tuple[Lattice, Lattice]  # columns, rows
+Reading = tuple[Division, Division]  # columns, rows
 
 
-def whole(axis: Axis) -> Lattice:
-    return Lattice(axis, "even", 1, axis.length)
+def whole(axis: Axis) -> Division:
+    return Division(axis, "even", 1, axis.length)
 
 
-def regular_lattices(axis: Axis) -> Iterator[Lattice]:
+def regular_lattices(axis: Axis) -> Iterator[Division]:
     length, smallest = axis.length, max(MIN_PITCH, 4 * axis.unit)
     if axis.grain > PHOTO_GRAIN and min(axis.ink) == axis.breadth:
         smallest = max(smallest, 17, length // 48)  # a JPEG's own blocks make a grid of 8 or 16 pixels
     for count in range(2, length // smallest + 1):
         if length % count == 0:
-            yield Lattice(axis, "even", count, length // count)
+            yield Division(axis, "even", count, length // count)
         elif count <= 64 and length >= 12 * count:
-            yield Lattice(axis, "fractional", count, length / count)
+            yield Division(axis, "fractional", count, length / count)
     for pitch in range(smallest, min(MAX_UNEVEN_PITCH, length * 2 // 3) + 1):
         count, left = divmod(length, pitch)
         if left and count > 1:
-            yield Lattice(axis, "centred", count, pitch, left / 2)
+            yield Division(axis, "centred", count, pitch, left / 2)
             for origin in range(min(left, 3)):
-                yield Lattice(axis, "spare", count, pitch, origin)
+                yield Division(axis, "spare", count, pitch, origin)
         if 2 * left > pitch:  # spacing between the cells, and none after the last
-            yield Lattice(axis, "centred", count + 1, pitch, (left - pitch) / 2)
+            yield Division(axis, "centred", count + 1, pitch, (left - pitch) / 2)
 
 
-def fitted_lattice(axis: Axis, regular: list[Lattice]) -> Lattice | None:
+def fitted_lattice(axis: Axis, regular: list[Division]) -> Division | None:
     """Cells around the bands of ink, unless a lattice that fills the axis already parts them so."""
     centres = [(start + end) / 2 for start, end in axis.bands]
     if len(centres) < 2:
@@ -138,4 +138,4 @@ def fitted_lattice(axis: Axis, regular: list[Lattice]) -> Lattice | None:
     )
     if pitch < MIN_PITCH or (explained and not framed):
         return None
-    return Lattice(axis, "fitted", steps + 1, pitch, centres[0] - pitch / 2)
+    return Division(axis, "fitted", steps + 1, pitch, centres[0] - pitch / 2)

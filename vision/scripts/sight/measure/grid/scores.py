@@ -9,7 +9,7 @@ from math import log, log1p, sqrt
 from statistics import fmean, median
 
 from sight.measure.grid.axis import Axis, Repetition
-from sight.measure.grid.divisions import Lattice, fitted_lattice, regular_lattices, whole
+from sight.measure.grid.divisions import Division, fitted_lattice, regular_lattices, whole
 
 SHORTLIST = 6
 
@@ -68,11 +68,11 @@ def score(evidence: dict[str, float]) -> float:
     return sum(WEIGHTS[name] * value for name, value in evidence.items())
 
 
-def propose(axis: Axis) -> list[Lattice]:
+def propose(axis: Axis) -> list[Division]:
     """The lattices worth weighing, with their evidence and scores."""
     seams, breaks, gutters = _Comb(axis.seams), _Comb(axis.breaks), _Comb(_openness(axis))
     lattices = [whole(axis)]
-    families: dict[str, list[Lattice]] = {}
+    families: dict[str, list[Division]] = {}
     for lattice in regular_lattices(axis):
         (lattices if lattice.kind == "even" else families.setdefault(lattice.kind, [])).append(lattice)
     for family in families.values():
@@ -95,7 +95,7 @@ def propose(axis: Axis) -> list[Lattice]:
     return lattices
 
 
-def pair_evidence(across: Lattice, down: Lattice) -> dict[str, float]:
+def pair_evidence(across: Division, down: Division) -> dict[str, float]:
     stretch = abs(log(across.pitch / down.pitch))
     lone = across.count == down.count == 1
     square = not lone and abs(across.pitch - down.pitch) < 0.6
@@ -115,7 +115,7 @@ def pair_evidence(across: Lattice, down: Lattice) -> dict[str, float]:
     }
 
 
-def _supported(lattice: Lattice) -> bool:
+def _supported(lattice: Division) -> bool:
     evidence = lattice.evidence
     return evidence["strong_seams"] > 0.3 or evidence["breaks"] > 1.5 or evidence["details_repeat"] > 0.35
 
@@ -133,7 +133,7 @@ class _Comb:
         deviation = sqrt(fmean([(value - mean) ** 2 for value in profile])) + 0.02
         return [(value - mean) / deviation for value in profile]
 
-    def match(self, lattice: Lattice, skip_every: int = 0) -> float:
+    def match(self, lattice: Division, skip_every: int = 0) -> float:
         cuts = lattice.cuts[:]
         if skip_every:
             del cuts[skip_every - 1 :: skip_every]
@@ -150,7 +150,7 @@ def _openness(axis: Axis) -> list[float]:
     return [1 - sqrt(value / peaks[x // reach]) for x, value in enumerate(axis.crossing)]
 
 
-def _size(lattice: Lattice) -> dict[str, float]:
+def _size(lattice: Division) -> dict[str, float]:
     pitch = lattice.pitch
     return {
         lattice.kind: 1,
@@ -161,7 +161,7 @@ def _size(lattice: Lattice) -> dict[str, float]:
     }
 
 
-def _cuts(lattice: Lattice, seams: _Comb, breaks: _Comb, gutters: _Comb) -> dict[str, float]:
+def _cuts(lattice: Division, seams: _Comb, breaks: _Comb, gutters: _Comb) -> dict[str, float]:
     """Whether the cuts look like the borders of cells."""
     depths = list(lattice.depths().values())
     clean, seam = depths.count(0), seams.match(lattice)
@@ -177,7 +177,7 @@ def _cuts(lattice: Lattice, seams: _Comb, breaks: _Comb, gutters: _Comb) -> dict
     }
 
 
-def _insides(lattice: Lattice, seams: _Comb) -> dict[str, float]:
+def _insides(lattice: Division, seams: _Comb) -> dict[str, float]:
     """Whether the cells look as if they held a finer grid."""
     axis, starts = lattice.axis, [start for start, _ in lattice.axis.bands]
     divided = [
@@ -198,7 +198,7 @@ def _insides(lattice: Lattice, seams: _Comb) -> dict[str, float]:
     }
 
 
-def _contents(lattice: Lattice) -> dict[str, float]:
+def _contents(lattice: Division) -> dict[str, float]:
     """Whether the cells hold like things in like places."""
     axis = lattice.axis
     places = {
@@ -221,7 +221,7 @@ def _contents(lattice: Lattice) -> dict[str, float]:
     }
 
 
-def _repeats(name: str, repetition: Repetition, lattice: Lattice) -> dict[str, float]:
+def _repeats(name: str, repetition: Repetition, lattice: Division) -> dict[str, float]:
     pitch, length = lattice.pitch, lattice.axis.length
     own = max(repetition.at(int(pitch)), repetition.at(min(length, int(pitch + 0.99))))
     limit = min(1.45 * pitch, length - 0.3 * pitch)

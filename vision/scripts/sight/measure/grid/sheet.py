@@ -10,7 +10,7 @@ from sight.measure import planes
 from sight.measure.backdrop import on_color, on_transparency
 from sight.measure.grid.axis import Axis, read_axes, without_rules
 from sight.measure.grid.certainty import alike, axis_doubt, grid_doubt, parts_plainly
-from sight.measure.grid.divisions import Lattice, Layout, Reading, whole
+from sight.measure.grid.divisions import Division, Layout, Reading, whole
 from sight.measure.grid.scores import pair_evidence, propose, score
 from sight.raster.image import Image
 from sight.raster.rows import cut_rows
@@ -34,7 +34,7 @@ class Sheet:
     def occupied_per_row(self, reading: Reading) -> list[int]:
         noisy = self.backdrop is not None and self.backdrop.noisy
 
-        def interiors(lattice: Lattice) -> list[tuple[int, int]]:
+        def interiors(lattice: Division) -> list[tuple[int, int]]:
             # JPEG ringing, and the blur of resizing, spill from a frame into the next cell.
             inset = int(lattice.pitch / 8) if noisy else lattice.pitch % 1 > 0 and lattice.pitch > 4
             return [(start + inset, end - inset) for start, end in lattice.cells()]
@@ -126,7 +126,7 @@ def _rank(sheet: Sheet) -> tuple[float, list[Reading]]:
     return odds[leaders[0]] / total, readings
 
 
-def _finalists(axis: Axis) -> list[Lattice]:
+def _finalists(axis: Axis) -> list[Division]:
     """Where gutters part like frames evenly, no doubtful lattice competes, however edges line up on it."""
     lattices = propose(axis)
     if any(parts_plainly(lattice) for lattice in lattices):
@@ -146,7 +146,7 @@ def _squared(reading: Reading) -> Reading | None:
     return None
 
 
-def _plainest(found: Lattice, others: list[Lattice]) -> Lattice:
+def _plainest(found: Division, others: list[Division]) -> Division:
     """Wide gutters admit many lattices with the same number of cells. People draw the plainest."""
     if found.count == 1:
         return found
@@ -159,7 +159,7 @@ def _plainest(found: Lattice, others: list[Lattice]) -> Lattice:
         and other.evidence["ink_outside"] <= found.evidence["ink_outside"]
     ]
 
-    def oddness(lattice: Lattice) -> float:
+    def oddness(lattice: Division) -> float:
         drift = lattice.evidence["drift"] * lattice.pitch
         size, _, spacing = lattice.layout()
         usual_tiles = 0 < spacing <= 2 and size % 8 == 0
@@ -171,14 +171,14 @@ def _plainest(found: Lattice, others: list[Lattice]) -> Lattice:
     return min(similar, key=oddness, default=found)
 
 
-def _given(axis: Axis, size: float) -> tuple[Lattice, Layout]:
+def _given(axis: Axis, size: float) -> tuple[Division, Layout]:
     """Cells of the user's size, with spacing and margins only where gutters prove them."""
     count = round(axis.length / size)
     rounded = abs(axis.length / count - size) < (1 if size >= 64 or size % 1 else 1e-9)
     if rounded:
-        plain = Lattice(axis, "fractional" if axis.length % count else "even", count, axis.length / count)
+        plain = Division(axis, "fractional" if axis.length % count else "even", count, axis.length / count)
     else:
-        plain = Lattice(axis, "spare", int(axis.length / size), size)
+        plain = Division(axis, "spare", int(axis.length / size), size)
     if plain.severed() or axis.length != plain.count * size:
         ranked = sorted(propose(axis), key=lambda lattice: -lattice.score)
         for found in ranked:

@@ -20,7 +20,7 @@ def decode_foreign(data: bytes, header: Header, page: int) -> Image:
     if header.format == "svg":
         return convert(Job("svg", svg.self_contained(data), (header.width, header.height), has_alpha=True))
     if header.format == "tiff":
-        single = tiff.Page(data, page)
+        single = tiff.TiffPage(data, page)
         header, depth = single.header, 16 if single.depth == 16 else 8
         job = Job(
             "tiff", single.data, _stored_size(header), header.has_alpha, depth=depth, plain=single.is_plain

@@ -57,7 +57,7 @@ def read_header(data: bytes) -> Header:
     return _page_header(file, pages[0], len(pages))
 
 
-class Page:
+class TiffPage:
     """`data` is a TIFF of this page alone that states no orientation; `header` states the true one."""
 
     def __init__(self, data: bytes, number: int) -> None:

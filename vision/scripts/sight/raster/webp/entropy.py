@@ -31,7 +31,7 @@ def blocks_in(size: int, bits: int) -> int:
     return -(-size >> bits)
 
 
-class Reader:
+class BitReader:
     """Bits, lowest first. Past the end they are zeros, which `check_end` reports."""
 
     def __init__(self, data: bytes) -> None:

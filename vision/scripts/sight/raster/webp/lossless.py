@@ -9,7 +9,7 @@ from itertools import groupby
 
 from sight.raster.lanes import Bytewise
 from sight.raster.rows import from_palette, interleave, map_rows, separate, unpack_bits
-from sight.raster.webp.entropy import Reader, blocks_in, not_valid
+from sight.raster.webp.entropy import BitReader, blocks_in, not_valid
 
 _PREDICTION, _CROSS_COLOR, _SUBTRACT_GREEN = 0, 1, 2  # 3 is a palette
 _BLACK = 0xFF000000
@@ -20,7 +20,7 @@ Rows = list[bytes]  # blue, green, red, alpha
 
 def decode_stream(data: bytes, width: int, height: int) -> Rows:
     """`data` starts after the size fields."""
-    reader = Reader(data)
+    reader = BitReader(data)
     steps: dict[int, Callable[[Rows], Rows]] = {}
     while reader.read(1):
         kind = reader.read(2)

@@ -10,11 +10,11 @@ from sight.raster.image import Box
 from sight.records.report.figure import Figure, Mark, as_box, find_source
 from sight.records.report.markup import Markup, tag
 from sight.records.report.trace import trace
-from sight.records.text import counted
 from sight.records.times import show_time
-from sight.runner.processes import Pool
-from sight.store.archive import Archive, Entry
+from sight.runner.processes import ProcessPool
+from sight.store.archive import Archive, SearchEntry
 from sight.store.merge import ABSENT, REVIEW, VERIFIED, Field, Record, candidates_of, each_field
+from sight.text import counted
 
 _ORDER = (REVIEW, VERIFIED, ABSENT)
 _MOST_PAGES = 6
@@ -82,7 +82,7 @@ class Card:
         page = page or view.get("page") or 1
         return Mark(self._numbers.get(path, 0), field["status"], box, page, exact) if box else None
 
-    def load_figures(self, pool: Pool, pixels: int) -> None:
+    def load_figures(self, pool: ProcessPool, pixels: int) -> None:
         pages = list(dict.fromkeys([*(mark.page for mark in self._marks.values()), 1]))[:_MOST_PAGES]
         try:
             source = find_source(self._archive, self._image, self.source)
@@ -171,7 +171,7 @@ def _item_cell(field: Field | None) -> Markup:
     return tag(f"td.{field['status']}", value, title=field.get("reason"))
 
 
-def _answer(entry: Entry) -> Markup:
+def _answer(entry: SearchEntry) -> Markup:
     body = entry.body
     facts = " · ".join(filter(None, [body["mode"], body["model"], show_time(entry.at), "not checked"]))
     return tag(

@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterator, Sequence
 
 from sight.errors import VisionError
 from sight.files import read_asset
-from sight.records.collection import Book
+from sight.records.collection import RecordSet
 from sight.records.duplicates import twins_by_image
 from sight.records.report.card import Card, doubts_in
 from sight.records.report.markup import Markup, join, tag
-from sight.records.text import counted
 from sight.runner.batch import in_order
-from sight.runner.processes import Pool
+from sight.runner.processes import ProcessPool
 from sight.store.archive import Archive
 from sight.store.merge import ABSENT, REVIEW, VERIFIED, Record, each_field
+from sight.text import counted
 
 # Each picture gets an even share of the page's pixels, within these bounds.
 _PAGE_PIXELS, _MOST_PIXELS, _LEAST_PIXELS = 200_000_000, 1_200_000, 250_000
@@ -26,7 +26,7 @@ _PROGRESS_SECONDS = 10
 
 
 def build_report(
-    archive: Archive, book: Book, other_images: Sequence[str], limit: int, note: Callable[[str], None]
+    archive: Archive, book: RecordSet, other_images: Sequence[str], limit: int, note: Callable[[str], None]
 ) -> tuple[bytes, list[str], str]:
     """The page, the files that its pictures came from, and a line about it. `other_images` have no record."""
     records = {record["image"]: record for record in book.records}
@@ -78,7 +78,7 @@ def _cards(
         card.load_figures(pool, pixels)
         return card
 
-    with contextlib.closing(Pool()) as pool:
+    with contextlib.closing(ProcessPool()) as pool:
         for image, card in in_order(list(anchors), make, None):
             if isinstance(card, VisionError):
                 raise card
@@ -109,7 +109,7 @@ def _heading(scope: str, statuses: Counter[str], failed: int) -> Markup:
     )  # fmt: skip
 
 
-def _unread(book: Book) -> Markup | None:
+def _unread(book: RecordSet) -> Markup | None:
     rows = [
         tag(
             "tr",

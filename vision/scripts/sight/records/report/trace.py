@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from sight.records.report.markup import Markup, tag
-from sight.records.text import counted
 from sight.records.times import show_time
-from sight.store.archive import Call, Reading
+from sight.store.archive import Call, StoredRecord
+from sight.text import counted
 
 _LONGEST_TEXT = 20_000
 _VERDICTS = {True: ("verified", "passed"), False: ("review", "failed"), None: ("absent", "not applied")}
 
 
-def trace(calls: Sequence[Call], readings: Sequence[Reading]) -> Markup:
+def trace(calls: Sequence[Call], readings: Sequence[StoredRecord]) -> Markup:
     if not calls and not readings:
         return tag("p.trace.faint", "No trace of this picture is in the store.")
     checks = sum(len(reading.checks) for reading in readings)
@@ -77,7 +77,7 @@ def _text(title: str, text: object) -> Markup:
     return tag("div", tag("h5", title), tag("pre", text[:_LONGEST_TEXT], rest))
 
 
-def _reading(reading: Reading) -> Markup:
+def _reading(reading: StoredRecord) -> Markup:
     record = reading.record
     rows = []
     for check in reading.checks:

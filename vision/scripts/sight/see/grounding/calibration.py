@@ -6,18 +6,18 @@ import json
 import random
 
 from sight.errors import FinalEndpointError
-from sight.model.endpoint import Endpoint
-from sight.prompts import prompt
-from sight.raster.image import Box
-from sight.runner.session import Session
-from sight.see.grounding.convention import (
-    Convention,
+from sight.model.box_format import (
+    BoxFormat,
     canvas_for,
     family_convention,
     overlap,
     read_boxes,
     wording,
 )
+from sight.model.endpoint import Endpoint
+from sight.prompts import prompt
+from sight.raster.image import Box
+from sight.runner.session import Session
 from sight.views.drawing import draw_target
 from sight.views.encoding import encode_view
 
@@ -30,7 +30,7 @@ class NoBoxesError(FinalEndpointError):
     """The model failed to locate a drawn target."""
 
 
-def convention_for(session: Session, endpoint: Endpoint) -> Convention:
+def convention_for(session: Session, endpoint: Endpoint) -> BoxFormat:
     """The measured convention, else the family's. A model of no known family is measured now."""
     canvas = canvas_for(session.settings.max_side)
     known = family_convention(endpoint.model, canvas)
@@ -39,9 +39,9 @@ def convention_for(session: Session, endpoint: Endpoint) -> Convention:
         remembered = session.learned.get(key) or session.store.get_memo(key)
         if remembered:
             numbers = json.loads(remembered)
-            known = Convention(*numbers) if numbers else None
+            known = BoxFormat(*numbers) if numbers else None
         elif session.dry:
-            known = known or Convention(False, 1000, 1000)
+            known = known or BoxFormat(False, 1000, 1000)
         elif known is None:
             session.note(f"note: measuring how {endpoint.model} gives boxes; this is done once")
             known = measure(session, endpoint)
@@ -53,7 +53,7 @@ def convention_for(session: Session, endpoint: Endpoint) -> Convention:
     return known
 
 
-def measure(session: Session, endpoint: Endpoint) -> Convention | None:
+def measure(session: Session, endpoint: Endpoint) -> BoxFormat | None:
     canvas = canvas_for(session.settings.max_side)
     task = prompt("find", target="the red rectangle", **wording(endpoint.model, canvas))
     trials = []
@@ -71,16 +71,16 @@ def measure(session: Session, endpoint: Endpoint) -> Convention | None:
     return convention
 
 
-def best_fit(trials: list[tuple[Box, list[float]]], canvas: tuple[int, int]) -> Convention | None:
+def best_fit(trials: list[tuple[Box, list[float]]], canvas: tuple[int, int]) -> BoxFormat | None:
     """The convention under which the model's numbers land on every target, if there is one."""
 
-    def worst_overlap(convention: Convention) -> float:
+    def worst_overlap(convention: BoxFormat) -> float:
         placed = ((convention.to_canvas(numbers, canvas), target) for target, numbers in trials)
         return min(overlap(box, target) if box else 0.0 for box, target in placed)
 
     extents = ((1000, 1000), canvas, (1, 1), (100, 100))
     usual = max(
-        (Convention(order, *extent) for order in (False, True) for extent in extents), key=worst_overlap
+        (BoxFormat(order, *extent) for order in (False, True) for extent in extents), key=worst_overlap
     )
     resized = max((_fitted(trials, order, canvas) for order in (False, True)), key=worst_overlap)
     # A fitted scale also fits the model's noise, so it has to be clearly better.
@@ -88,7 +88,7 @@ def best_fit(trials: list[tuple[Box, list[float]]], canvas: tuple[int, int]) -> 
     return best if worst_overlap(best) >= GOOD_OVERLAP else None
 
 
-def _fitted(trials: list[tuple[Box, list[float]]], y_first: bool, canvas: tuple[int, int]) -> Convention:
+def _fitted(trials: list[tuple[Box, list[float]]], y_first: bool, canvas: tuple[int, int]) -> BoxFormat:
     """Least squares through the origin, an axis at a time: pixels of a picture that the server resized."""
 
     def extent(axis: int) -> float:
@@ -98,7 +98,7 @@ def _fitted(trials: list[tuple[Box, list[float]]], y_first: bool, canvas: tuple[
         slope = sum(true * said for true, said in pairs) / sum(true * true for true, _ in pairs)
         return max(1e-6, slope * canvas[axis])
 
-    return Convention(y_first, extent(0), extent(1))
+    return BoxFormat(y_first, extent(0), extent(1))
 
 
 def _target_near(corner: tuple[float, float], canvas: tuple[int, int]) -> Box:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from sight.errors import EndpointError
+from sight.model.box_format import BoxFormat, canvas_for, wording
 from sight.model.endpoint import Endpoint
 from sight.raster.image import Box
 from sight.see.grounding.calibration import convention_for
-from sight.see.grounding.convention import Convention, canvas_for, wording
-from sight.see.page_reader import Look, Part
+from sight.see.page_reader import PageReader, ViewReply
 from sight.views.picture import Picture
 from sight.views.tiling import CUT
 from sight.views.view import View
@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 class Locator:
     """Bound to one endpoint, since a fallback may count its boxes another way."""
 
-    def __init__(self, look: Look, endpoint: Endpoint, convention: Convention) -> None:
+    def __init__(self, look: PageReader, endpoint: Endpoint, convention: BoxFormat) -> None:
         self.look = look
         self._endpoint = endpoint
         self._convention = convention
@@ -34,7 +34,7 @@ class Locator:
         picture = Picture(self.look.sources[0], None, self.look.page, canvas=self.canvas)
         return [picture.cut(box, "close-up") for box in boxes]
 
-    def read(self, views: Sequence[View], task: str) -> list[Part]:
+    def read(self, views: Sequence[View], task: str) -> list[ViewReply]:
         return self.look.read_parts(views, lambda view: task, endpoint=self._endpoint)
 
     def place(self, numbers: Sequence[float], view: View) -> Box | None:
@@ -44,7 +44,7 @@ class Locator:
         return box if box and box[2] > box[0] and box[3] > box[1] else None
 
 
-def with_locator(look: Look, job: Callable[[Locator], Result]) -> Result:
+def with_locator(look: PageReader, job: Callable[[Locator], Result]) -> Result:
     """Runs the whole of `job` on the main endpoint or, if that fails, on the fallback."""
     *earlier, last = look.session.endpoints()
     for endpoint in earlier:

@@ -45,7 +45,7 @@ _UNSEEN_TAGS = {"script", "style", "template", "title", "noscript"}
 _CONTROLS = "button|link|textbox|searchbox|combobox|checkbox|radio|switch|slider|tab|menuitem|spinbutton"
 
 
-class Node(NamedTuple):
+class Element(NamedTuple):
     role: str
     name: str
 
@@ -60,7 +60,7 @@ def plain(text: str) -> str:
     return re.sub(r"[\W_]+", "", folded) or folded.strip()
 
 
-def read_tree(path: str) -> list[Node]:
+def read_tree(path: str) -> list[Element]:
     try:
         with open(path, encoding="utf-8-sig") as file:
             text = file.read(TREE_LIMIT + 1).strip()
@@ -74,7 +74,7 @@ def read_tree(path: str) -> list[Node]:
         _from_html if text.startswith("<") else _from_json if re.match(r"\[?\s*\{", text) else _from_outline
     )
     try:
-        nodes = [Node(role.lower(), " ".join(name.split())) for role, name in parse(text) if name.strip()]
+        nodes = [Element(role.lower(), " ".join(name.split())) for role, name in parse(text) if name.strip()]
     except (ValueError, RecursionError, AssertionError) as error:
         raise UsageError(f"cannot parse {path}: {error}") from None
     if not nodes:
@@ -96,7 +96,7 @@ def _from_json(text: str) -> list[tuple[str, str]]:
     def collect(item: dict[str, object]) -> dict[str, object]:
         # Chrome's protocol wraps each in {"value": ...}.
         role, name = (
-            part.get("value") if isinstance(part, dict) else part for part in map(item.get, Node._fields)
+            part.get("value") if isinstance(part, dict) else part for part in map(item.get, Element._fields)
         )
         if isinstance(role, str) and isinstance(name, str) and not item.get("ignored"):
             nodes.append((role, name))
@@ -143,7 +143,7 @@ class _Page(HTMLParser):
         )
         label = shown or next(filter(None, map(values.get, ("placeholder", "aria-label", "alt"))), "")
         if not hidden:
-            if Node(role, "").is_control:
+            if Element(role, "").is_control:
                 control = _Control(role)
                 self.controls.append(control)
             if control:

@@ -7,7 +7,7 @@ from sight.model.json_reply import recover_json, whole_objects
 from sight.model.json_schema import TEXT_OR_NULL, misshapen, record, records, text_or_none
 from sight.prompts import paragraphs, task_prompt
 from sight.see.markdown import markdown_table
-from sight.see.page_reader import Look
+from sight.see.page_reader import PageReader
 from sight.see.query import Answer
 from sight.views.tiling import SHRINK
 
@@ -19,7 +19,7 @@ _SCHEMA = record(
 )
 
 
-def read(look: Look) -> Answer:
+def read(look: PageReader) -> Answer:
     look.plan(SHRINK)
     reply = look.read_whole(task_prompt(look.ask), schema=_SCHEMA)
     whole = recover_json(reply.text)

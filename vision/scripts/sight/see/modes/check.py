@@ -10,7 +10,7 @@ from sight.model.failures import clip
 from sight.model.json_reply import whole_objects
 from sight.model.json_schema import INTEGER, TEXT, record, records
 from sight.prompts import paragraphs, prompt
-from sight.see.page_reader import Look
+from sight.see.page_reader import PageReader
 from sight.see.query import Answer
 
 PASS, FAIL, UNSURE = "pass", "fail", "cannot tell"
@@ -22,7 +22,7 @@ class Finding(NamedTuple):
     seen: str
 
 
-def read(look: Look) -> Answer:
+def read(look: PageReader) -> Answer:
     expectations = split_expectations(look.ask.question)
     numbered = "\n".join(f"{number}. {text}" for number, text in enumerate(expectations, 1))
     task = paragraphs(prompt("honesty"), prompt("check", expectations=numbered))

@@ -6,14 +6,14 @@ from sight.measure.colors import main_colors
 from sight.prompts import task_prompt
 from sight.raster import ops
 from sight.see.modes.prose import read_prose
-from sight.see.page_reader import Look
+from sight.see.page_reader import PageReader
 from sight.see.query import Answer
 from sight.views.tiling import CUT
 
 PALETTE_SIZE = 12
 
 
-def read(look: Look) -> Answer:
+def read(look: PageReader) -> Answer:
     box = look.plan(CUT).overview.box
     pixels = ops.crop(look.sources[0].decode(page=look.page), box)
     colors = main_colors(pixels, PALETTE_SIZE)

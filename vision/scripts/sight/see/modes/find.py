@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from sight.errors import EXIT_NO
+from sight.model.box_format import centre, overlap, read_boxes
 from sight.model.json_schema import misshapen
 from sight.prompts import paragraphs, prompt
 from sight.raster.image import Box
-from sight.see.grounding.convention import centre, overlap, read_boxes
 from sight.see.grounding.locator import Locator, with_locator
-from sight.see.page_reader import Look, Part
+from sight.see.page_reader import PageReader, ViewReply
 from sight.see.query import Answer
 from sight.views.boxes import format_box
 
@@ -20,7 +20,7 @@ _COARSE_ERROR = 0.06
 Match = tuple[Box, str]
 
 
-def read(look: Look) -> Answer:
+def read(look: PageReader) -> Answer:
     return with_locator(look, _find)
 
 
@@ -58,7 +58,7 @@ def _find(locator: Locator) -> Answer:
     return Answer("\n".join(format_box(box) for box, _ in found), data)
 
 
-def _matches(locator: Locator, part: Part) -> list[Match]:
+def _matches(locator: Locator, part: ViewReply) -> list[Match]:
     if part.reply is None:
         return []
     given = read_boxes(part.reply.text)

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from sight.prompts import paragraphs, prompt, task_prompt
-from sight.see.page_reader import Look, Part
+from sight.see.page_reader import PageReader, ViewReply
 from sight.see.query import Answer
 
 NOTHING_HERE = ("NOT HERE", "NO TEXT")
 
 
-def read(look: Look) -> Answer:
+def read(look: PageReader) -> Answer:
     look.plan()
     return Answer(read_prose(look, task_prompt(look.ask)))
 
 
-def read_prose(look: Look, task: str) -> str:
+def read_prose(look: PageReader, task: str) -> str:
     """Tiles' answers stand side by side: to merge them would be one more chance for the model to invent."""
     if not look.tiled:
         return look.read_whole(task).text
@@ -47,5 +47,5 @@ def says_nothing(text: str) -> bool:
     return text.strip(" \n.*`\"'").upper() in NOTHING_HERE
 
 
-def section(part: Part, heading: str = "") -> str:
+def section(part: ViewReply, heading: str = "") -> str:
     return "\n".join(filter(None, (heading, part.reply.text, part.gap))) if part.reply else part.gap

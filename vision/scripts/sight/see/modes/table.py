@@ -16,7 +16,7 @@ from sight.model.json_schema import (
 from sight.model.reply import Reply
 from sight.prompts import paragraphs, task_prompt
 from sight.see.markdown import markdown_table
-from sight.see.page_reader import Look
+from sight.see.page_reader import PageReader
 from sight.see.query import Answer
 from sight.views.tiling import SHRINK
 
@@ -48,7 +48,7 @@ class Table:
         return paragraphs(markdown_table(self.rows), "\n".join(spans))
 
 
-def read(look: Look) -> Answer:
+def read(look: PageReader) -> Answer:
     plan, task = look.plan(SHRINK), task_prompt(look.ask)
     options = {"schema": _SCHEMA, "max_tokens": LONG_REPLY_TOKENS}
     if any(tile.too_small for tile in plan.tiles):

@@ -5,21 +5,21 @@ from __future__ import annotations
 from typing import Any
 
 from sight.errors import EXIT_DONE, EXIT_NO
+from sight.model.box_format import centre, numbers_of
 from sight.model.json_reply import recover_json, whole_objects
 from sight.model.json_schema import misshapen, text_or_none
 from sight.prompts import paragraphs, task_prompt
 from sight.see.grounding.calibration import NoBoxesError
-from sight.see.grounding.convention import centre, numbers_of
 from sight.see.grounding.locator import Locator, with_locator
-from sight.see.grounding.page_tree import Node, plain, read_tree
+from sight.see.grounding.page_tree import Element, plain, read_tree
 from sight.see.markdown import markdown_table
-from sight.see.page_reader import Look, Part
+from sight.see.page_reader import PageReader, ViewReply
 from sight.see.query import Answer
 
 MOST_MISSED = 50
 
 
-def read(look: Look) -> Answer:
+def read(look: PageReader) -> Answer:
     tree = read_tree(look.ask.tree) if look.ask.tree else None
     try:
         elements = with_locator(look, _located)
@@ -44,7 +44,7 @@ def _located(locator: Locator) -> list[dict[str, Any]]:
     return _elements(locator.read(locator.tiles or [locator.overview], task), locator)
 
 
-def _elements(parts: list[Part], locator: Locator | None) -> list[dict[str, Any]]:
+def _elements(parts: list[ViewReply], locator: Locator | None) -> list[dict[str, Any]]:
     elements = []
     for part in parts:
         if part.reply is None:
@@ -60,9 +60,9 @@ def _elements(parts: list[Part], locator: Locator | None) -> list[dict[str, Any]
     return elements
 
 
-def _confirm(elements: list[dict[str, Any]], tree: list[Node]) -> list[Node]:
+def _confirm(elements: list[dict[str, Any]], tree: list[Element]) -> list[Element]:
     """Marks each element by its text. A node confirms one element at most; returns the controls left over."""
-    unused: dict[str, list[Node]] = {}
+    unused: dict[str, list[Element]] = {}
     for node in sorted(tree, key=lambda node: node.is_control):  # controls are taken first, from the end
         unused.setdefault(plain(node.name), []).append(node)
     for element in elements:

@@ -24,7 +24,7 @@ _BETWEEN = r"[\s,()\[\]]{1,8}"
 _FOUR_NUMBERS = rf"(?<![\w.])({_NUMBER}){_BETWEEN}({_NUMBER}){_BETWEEN}({_NUMBER}){_BETWEEN}({_NUMBER})"
 
 
-class Convention(NamedTuple):
+class BoxFormat(NamedTuple):
     """`across` and `down` are the model's numbers for the canvas's right and bottom edges."""
 
     y_first: bool
@@ -51,21 +51,21 @@ def canvas_for(max_side: int | None) -> tuple[int, int]:
     return width, height
 
 
-def family_convention(model: str, canvas: tuple[int, int]) -> Convention | None:
+def family_convention(model: str, canvas: tuple[int, int]) -> BoxFormat | None:
     """What the model's family was trained to write, where that is documented."""
     name = model.lower()
     if "gemini" in name:
-        return Convention(True, 1000, 1000)
+        return BoxFormat(True, 1000, 1000)
     if re.search(r"qwen.?2[._-]?5.?vl|claude", name):
-        return Convention(False, *canvas)
+        return BoxFormat(False, *canvas)
     if re.search(r"qwen.?[23].?vl|glm.?4\.[1-9]v|doubao", name):
-        return Convention(False, 1000, 1000)
+        return BoxFormat(False, 1000, 1000)
     return None
 
 
 def wording(model: str, canvas: tuple[int, int]) -> dict[str, str]:
     """How to ask this model for boxes. It may answer otherwise, which only a measurement shows."""
-    asked = family_convention(model, canvas) or Convention(False, 1000, 1000)
+    asked = family_convention(model, canvas) or BoxFormat(False, 1000, 1000)
     order = "[y1, x1, y2, x2]" if asked.y_first else "[x1, y1, x2, y2]"
     in_pixels = (asked.across, asked.down) == canvas
     unit = f"in pixels of this {canvas[0]}x{canvas[1]} image" if in_pixels else "each scaled from 0 to 1000"
