@@ -12,6 +12,7 @@ from sight.errors import EXIT_DONE, EXIT_NO, EXIT_PARTIAL, EndpointError, Vision
 from sight.runner.batch import ends_all, expand, in_order
 from sight.runner.processes import ProcessPool
 from sight.runner.session import Session
+from sight.text import counted
 from sight.views.source import Source
 
 TYPE_CHECKING = False
@@ -103,11 +104,7 @@ def running(session: Session, total: int, kinds: Counter[str]) -> Iterator[Calla
         counts = {**kinds, "not reached": total - sum(kinds.values())}
         parts = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
         note(
-            f"{_count(total, 'image')} ({parts}), {_count(client.calls, 'call')}, "
+            f"{counted(total, 'image')} ({parts}), {counted(client.calls, 'call')}, "
             f"{client.prompt_tokens + client.completion_tokens} tokens "
             f"({client.prompt_tokens} in, {client.completion_tokens} out), {time.monotonic() - started:.1f} s"
         )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -9,11 +9,11 @@ import sys
 from sight.cli.console import emit, note
 from sight.errors import EXIT_DONE, EndpointError
 from sight.model.endpoint import HIDDEN, Endpoint
-from sight.model.failures import clip
 from sight.model.settings import DEFAULT_TIMEOUT, Settings
 from sight.runner.session import Session
 from sight.see.eye_test import eye_test
 from sight.see.grounding.calibration import measure
+from sight.text import clip
 
 _ALWAYS_SHOWN = {
     "VISION_BASE_URL": "not set",

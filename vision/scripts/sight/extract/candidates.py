@@ -11,7 +11,7 @@ from sight.extract.evidence import ANSWER, LINE, Evidence, Observation, PrintedV
 from sight.extract.field_values import breaks_pattern, key_of, normalise, page_locale, squeezed
 from sight.extract.labels import RIGHT, UNKNOWN, WRONG, words_of
 from sight.extract.schema import FIGURES, Field, Schema
-from sight.model.box_format import overlap
+from sight.raster.boxes import overlap
 from sight.raster.image import Box
 from sight.values.amounts import GROUPS_ONLY
 from sight.values.currencies import find_currency, find_signs

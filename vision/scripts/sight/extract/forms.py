@@ -11,16 +11,14 @@ from sight.extract.field_values import normalise, says_none
 from sight.extract.labels import words_of
 from sight.extract.schema import FIGURES, Field, Schema
 from sight.extract.transcripts import transcribe
+from sight.model.box_format import EDGE_NAMES, THOUSANDTHS, numbers_of
 from sight.model.json_reply import recover_json
 from sight.model.json_schema import INTEGER, TEXT, TEXT_OR_NULL, record, records
 from sight.prompts import prompt
-from sight.raster.image import Box
 from sight.values.locales import Locale
-from sight.views.view import View
 
 MAX_ROWS = 1000
 _MAX_TEXT = 2000
-_EDGES = ("left", "top", "right", "bottom")
 _NONSENSE_SHARE = 1 / 3
 _BLANK = "..."  # in the prompt's example, from which weak models copy it
 # No page has this. A model that fills it in fills in anything.
@@ -111,7 +109,7 @@ class Form(NamedTuple):
     def _entry(self, field: Field) -> dict[str, object]:
         parts = {"label": TEXT_OR_NULL, "text": TEXT_OR_NULL}
         if not field.optional:
-            parts["box"] = {"anyOf": [record(**dict.fromkeys(_EDGES, INTEGER)), {"type": "null"}]}
+            parts["box"] = {"anyOf": [record(**dict.fromkeys(EDGE_NAMES, INTEGER)), {"type": "null"}]}
         if self.overview:
             parts["confidence"] = {"type": ["number", "null"]}
         return record(**parts)
@@ -157,16 +155,6 @@ def _sighting(read: Reading, key: str, entry: object) -> Observation:
         text,
         label.strip()[:200] if isinstance(label, str) and not says_none(label) else "",
         read.chance(text, after=f'"{key}"'),
-        _box(parts.get("box"), read.view),
+        THOUSANDTHS.to_source(numbers, read.view) if (numbers := numbers_of(parts)) else None,
         confidence if isinstance(confidence, (int, float)) and 0 <= confidence <= 1 else None,
     )
-
-
-def _box(given: object, view: View) -> Box | None:
-    edges = [given.get(edge) for edge in _EDGES] if isinstance(given, dict) else given
-    if not isinstance(edges, list) or len(edges) != 4:
-        return None
-    if not all(isinstance(edge, (int, float)) and 0 <= edge <= 1000 for edge in edges):
-        return None
-    box = view.to_source([edge * side / 1000 for edge, side in zip(edges, (view.width, view.height) * 2)])
-    return box if box[0] < box[2] and box[1] < box[3] else None

@@ -11,10 +11,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sight.model.json_reply import recover_json
+from sight.raster.boxes import Edges
 from sight.raster.image import Box
+from sight.views.view import View
 
-Edges = tuple[float, float, float, float]
-
+EDGE_NAMES = ("left", "top", "right", "bottom")
 _PATCH = 28
 # Whole patches, and small enough that few servers resize it. Neither side is near 1000, so that
 # pixels can be told from thousandths.
@@ -40,9 +41,18 @@ class BoxFormat(NamedTuple):
             return None
         return left * canvas[0], top * canvas[1], right * canvas[0], bottom * canvas[1]
 
+    def to_source(self, numbers: Sequence[float], view: View) -> Box | None:
+        """The box in the source's pixels. None if the numbers are no box, or lie in the view's padding."""
+        edges = self.to_canvas(numbers, (view.width, view.height))
+        box = view.to_source(edges) if edges else None
+        return box if box and box[2] > box[0] and box[3] > box[1] else None
+
     def __str__(self) -> str:
         order = "y1,x1,y2,x2" if self.y_first else "x1,y1,x2,y2"
         return f"{order}, with x from 0 to {self.across:.4g} and y from 0 to {self.down:.4g}"
+
+
+THOUSANDTHS = BoxFormat(False, 1000, 1000)
 
 
 def canvas_for(max_side: int | None) -> tuple[int, int]:
@@ -51,7 +61,7 @@ def canvas_for(max_side: int | None) -> tuple[int, int]:
     return width, height
 
 
-def family_convention(model: str, canvas: tuple[int, int]) -> BoxFormat | None:
+def family_format(model: str, canvas: tuple[int, int]) -> BoxFormat | None:
     """What the model's family was trained to write, where that is documented."""
     name = model.lower()
     if "gemini" in name:
@@ -59,13 +69,13 @@ def family_convention(model: str, canvas: tuple[int, int]) -> BoxFormat | None:
     if re.search(r"qwen.?2[._-]?5.?vl|claude", name):
         return BoxFormat(False, *canvas)
     if re.search(r"qwen.?[23].?vl|glm.?4\.[1-9]v|doubao", name):
-        return BoxFormat(False, 1000, 1000)
+        return THOUSANDTHS
     return None
 
 
 def wording(model: str, canvas: tuple[int, int]) -> dict[str, str]:
     """How to ask this model for boxes. It may answer otherwise, which only a measurement shows."""
-    asked = family_convention(model, canvas) or BoxFormat(False, 1000, 1000)
+    asked = family_format(model, canvas) or THOUSANDTHS
     order = "[y1, x1, y2, x2]" if asked.y_first else "[x1, y1, x2, y2]"
     in_pixels = (asked.across, asked.down) == canvas
     unit = f"in pixels of this {canvas[0]}x{canvas[1]} image" if in_pixels else "each scaled from 0 to 1000"
@@ -97,19 +107,8 @@ def read_boxes(text: str) -> list[tuple[str, list[float]]] | None:
 def numbers_of(item: dict[str, object]) -> list[float] | None:
     """The box of an object in a reply, whatever the model called it and however it bracketed it."""
     for key, value in item.items():
+        if isinstance(value, dict):
+            value = [value.get(edge) for edge in EDGE_NAMES]
         if "box" in key.lower() and (match := re.search(_FOUR_NUMBERS, str(value).replace("'", ""))):
             return [float(number) for number in match.groups()]
     return None
-
-
-def overlap(first: Box | Edges, second: Box | Edges) -> float:
-    """Shared area over joint area."""
-    width = min(first[2], second[2]) - max(first[0], second[0])
-    height = min(first[3], second[3]) - max(first[1], second[1])
-    shared = max(0, width) * max(0, height)
-    areas = sum((box[2] - box[0]) * (box[3] - box[1]) for box in (first, second))
-    return shared / (areas - shared) if shared else 0.0
-
-
-def centre(box: Box) -> list[int]:
-    return [(box[0] + box[2]) // 2, (box[1] + box[3]) // 2]

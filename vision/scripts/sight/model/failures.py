@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from sight.errors import EndpointError, FinalEndpointError
 from sight.model.endpoint import Endpoint
 from sight.net import NetworkError, Response, is_loopback
+from sight.text import clip
 
 _NO_QUOTA = (
     r"insufficient.(quota|balance|credit|fund)|balance is too low|\b1113\b|余额不足|欠费|arrearage"
@@ -118,11 +119,6 @@ def from_response(response: Response, endpoint: Endpoint) -> EndpointError:
     # Some servers answer 500 to a mistake in the request.
     refusal.maybe_temporary = status == 500 and advice != "false"
     return refusal
-
-
-def clip(text: str, limit: int = 300) -> str:
-    line = " ".join(re.sub(r"[A-Za-z0-9+/]{200,}", "...", text).split())
-    return line if len(line) <= limit else line[:limit] + "..."
 
 
 def _key_fix(endpoint: Endpoint) -> str:

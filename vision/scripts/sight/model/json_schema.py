@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from sight.errors import EndpointError
-from sight.model.failures import clip
 from sight.model.reply import Reply
+from sight.text import clip
 
 TEXT: dict[str, object] = {"type": "string"}
 TEXT_OR_NULL: dict[str, object] = {"type": ["string", "null"]}

@@ -7,9 +7,10 @@ import json
 from sight.errors import EndpointError
 from sight.model.cleaning import cut_loop, without_thinking, without_wrappers
 from sight.model.endpoint import HIDDEN, Endpoint
-from sight.model.failures import TemporaryError, ThinkingError, clip, from_response
+from sight.model.failures import TemporaryError, ThinkingError, from_response
 from sight.model.request import Request
 from sight.net import Response
+from sight.text import clip
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -62,7 +62,7 @@ def _answer(entry: SearchEntry, room: int | None) -> Iterator[str]:
 def _cut(text: str, room: int | None) -> str:
     if room is None or len(text) <= room:
         return text
-    return f"{text[:room]}… [{len(text):,} characters in all; --full prints them]"
+    return f"{clip(text, room, keep_lines=True)} [{len(text):,} characters in all; --full prints them]"
 
 
 def _record(entry: SearchEntry, readings: Sequence[StoredRecord], in_full: bool) -> Iterator[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from sight.errors import EXIT_DONE, EXIT_PARTIAL
+from sight.prompts import paragraphs, prompt
 
 MODES = ("describe", "ocr", "error", "design", "check", "table", "chart", "ui")
 
@@ -53,3 +54,12 @@ class Answer:
     @property
     def exit_code(self) -> int:
         return EXIT_PARTIAL if self.flaws else self.verdict
+
+
+def task_prompt(ask: Query, **values: str) -> str:
+    """A free question, or a mode's prompt with the question as its focus."""
+    if ask.instructions is None and ask.mode is None:
+        return prompt("question", question=ask.question)
+    task = ask.instructions or prompt(str(ask.mode), **values)
+    focus = prompt("focus", question=ask.question) if ask.question else ""
+    return paragraphs(prompt("honesty"), task, focus)

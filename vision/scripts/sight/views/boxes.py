@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from sight.errors import UsageError
+from sight.raster.boxes import clamp
 from sight.raster.image import Box
 
 _NUMBER = r"-?\d{1,9}(?:\.\d+)?%?"
@@ -21,14 +22,10 @@ def parse_box(text: str, width: int, height: int) -> Box:
     )
     if right <= left or bottom <= top:
         raise UsageError(f"the box {text} is empty", "A box is x1,y1,x2,y2 (two corners), not x,y,w,h.")
-    box = clip((left, top, right, bottom), width, height)
+    box = clamp((left, top, right, bottom), width, height)
     if box[2] <= box[0] or box[3] <= box[1]:
         raise UsageError(f"the box {text} lies outside the picture, which is {width}x{height}")
     return box
-
-
-def clip(box: Box, width: int, height: int) -> Box:
-    return max(box[0], 0), max(box[1], 0), min(box[2], width), min(box[3], height)
 
 
 def format_box(box: Box) -> str:

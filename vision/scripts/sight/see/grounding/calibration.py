@@ -7,15 +7,16 @@ import random
 
 from sight.errors import FinalEndpointError
 from sight.model.box_format import (
+    THOUSANDTHS,
     BoxFormat,
     canvas_for,
-    family_convention,
-    overlap,
+    family_format,
     read_boxes,
     wording,
 )
 from sight.model.endpoint import Endpoint
 from sight.prompts import prompt
+from sight.raster.boxes import overlap
 from sight.raster.image import Box
 from sight.runner.session import Session
 from sight.views.drawing import draw_target
@@ -33,7 +34,7 @@ class NoBoxesError(FinalEndpointError):
 def convention_for(session: Session, endpoint: Endpoint) -> BoxFormat:
     """The measured convention, else the family's. A model of no known family is measured now."""
     canvas = canvas_for(session.settings.max_side)
-    known = family_convention(endpoint.model, canvas)
+    known = family_format(endpoint.model, canvas)
     with session.one_at_a_time:
         key = _memo_key(endpoint, canvas)
         remembered = session.learned.get(key) or session.store.get_memo(key)
@@ -41,7 +42,7 @@ def convention_for(session: Session, endpoint: Endpoint) -> BoxFormat:
             numbers = json.loads(remembered)
             known = BoxFormat(*numbers) if numbers else None
         elif session.dry:
-            known = known or BoxFormat(False, 1000, 1000)
+            known = known or THOUSANDTHS
         elif known is None:
             session.note(f"note: measuring how {endpoint.model} gives boxes; this is done once")
             known = measure(session, endpoint)

@@ -39,9 +39,7 @@ class Locator:
 
     def place(self, numbers: Sequence[float], view: View) -> Box | None:
         """None for numbers that are no box, or a box in the padding."""
-        edges = self._convention.to_canvas(numbers, self.canvas)
-        box = view.to_source(edges) if edges else None
-        return box if box and box[2] > box[0] and box[3] > box[1] else None
+        return self._convention.to_source(numbers, view)
 
 
 def with_locator(look: PageReader, job: Callable[[Locator], Result]) -> Result:

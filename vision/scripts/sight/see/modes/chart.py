@@ -5,10 +5,10 @@ from __future__ import annotations
 from sight.errors import EXIT_NO
 from sight.model.json_reply import recover_json, whole_objects
 from sight.model.json_schema import TEXT_OR_NULL, misshapen, record, records, text_or_none
-from sight.prompts import paragraphs, task_prompt
+from sight.prompts import paragraphs
 from sight.see.markdown import markdown_table
 from sight.see.page_reader import PageReader
-from sight.see.query import Answer
+from sight.see.query import Answer, task_prompt
 from sight.views.tiling import SHRINK
 
 _CAPTIONS = ("title", "kind", "x_axis", "y_axis")

@@ -6,12 +6,12 @@ import re
 from typing import NamedTuple
 
 from sight.errors import EXIT_DONE, EXIT_NO
-from sight.model.failures import clip
 from sight.model.json_reply import whole_objects
 from sight.model.json_schema import INTEGER, TEXT, record, records
 from sight.prompts import paragraphs, prompt
 from sight.see.page_reader import PageReader
 from sight.see.query import Answer
+from sight.text import clip
 
 PASS, FAIL, UNSURE = "pass", "fail", "cannot tell"
 _SCHEMA = record(checks=records(number=INTEGER, seen=TEXT, verdict={**TEXT, "enum": [PASS, FAIL, UNSURE]}))

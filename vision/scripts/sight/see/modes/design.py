@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from sight.measure.colors import main_colors
-from sight.prompts import task_prompt
 from sight.raster import ops
 from sight.see.modes.prose import read_prose
 from sight.see.page_reader import PageReader
-from sight.see.query import Answer
+from sight.see.query import Answer, task_prompt
 from sight.views.tiling import CUT
 
 PALETTE_SIZE = 12

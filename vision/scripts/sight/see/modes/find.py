@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from sight.errors import EXIT_NO
-from sight.model.box_format import centre, overlap, read_boxes
+from sight.model.box_format import read_boxes
 from sight.model.json_schema import misshapen
 from sight.prompts import paragraphs, prompt
+from sight.raster.boxes import centre, overlap
 from sight.raster.image import Box
 from sight.see.grounding.locator import Locator, with_locator
 from sight.see.page_reader import PageReader, ViewReply

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from sight.prompts import paragraphs, prompt, task_prompt
+from sight.prompts import paragraphs, prompt
 from sight.see.page_reader import PageReader, ViewReply
-from sight.see.query import Answer
+from sight.see.query import Answer, task_prompt
 
 NOTHING_HERE = ("NOT HERE", "NO TEXT")
 

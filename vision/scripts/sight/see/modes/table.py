@@ -14,10 +14,10 @@ from sight.model.json_schema import (
     text_or_none,
 )
 from sight.model.reply import Reply
-from sight.prompts import paragraphs, task_prompt
+from sight.prompts import paragraphs
 from sight.see.markdown import markdown_table
 from sight.see.page_reader import PageReader
-from sight.see.query import Answer
+from sight.see.query import Answer, task_prompt
 from sight.views.tiling import SHRINK
 
 MOST_ROWS, MOST_COLUMNS = 2000, 200

@@ -5,16 +5,17 @@ from __future__ import annotations
 from typing import Any
 
 from sight.errors import EXIT_DONE, EXIT_NO
-from sight.model.box_format import centre, numbers_of
+from sight.model.box_format import numbers_of
 from sight.model.json_reply import recover_json, whole_objects
 from sight.model.json_schema import misshapen, text_or_none
-from sight.prompts import paragraphs, task_prompt
+from sight.prompts import paragraphs
+from sight.raster.boxes import centre
 from sight.see.grounding.calibration import NoBoxesError
 from sight.see.grounding.locator import Locator, with_locator
 from sight.see.grounding.page_tree import Element, plain, read_tree
 from sight.see.markdown import markdown_table
 from sight.see.page_reader import PageReader, ViewReply
-from sight.see.query import Answer
+from sight.see.query import Answer, task_prompt
 
 MOST_MISSED = 50
 
