@@ -1,6 +1,7 @@
 """What holds for the product as a whole: its imports, its front door, and the ways to install it."""
 
 import ast
+import graphlib
 import json
 import re
 import shlex
@@ -8,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -65,6 +67,25 @@ def test_imports_point_down():
         if parts[0] == "sight" and name.startswith("sight."):
             user, used = parts[1], name.split(".")[1]
             assert user == used or depth(used) > depth(user) or used not in packages, f"{path} imports {name}"
+
+
+def test_no_files_import_each_other():
+    modules = {
+        path: ".".join(path.relative_to(SCRIPTS).with_suffix("").parts) for path in SCRIPTS.rglob("*.py")
+    }
+    graph = {module: set() for module in modules.values()}
+    for path, name in imports():
+        graph[modules[path]] |= {name, name.rpartition(".")[0]} & graph.keys()
+    assert any(graph.values())
+    graphlib.TopologicalSorter(graph).prepare()  # raises, and names the files, if there is a cycle
+
+
+def test_no_two_public_classes_share_a_name():
+    sources = (path.read_text(encoding="utf-8") for path in SCRIPTS.rglob("*.py"))
+    names = Counter(
+        name for source in sources for name in re.findall(r"^class ([A-Z]\w*)", source, re.MULTILINE)
+    )
+    assert names and [name for name, count in names.items() if count > 1] == []
 
 
 def test_the_product_imports_only_the_standard_library():

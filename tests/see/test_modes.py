@@ -5,7 +5,7 @@ import pytest
 
 from sight.model.json_reply import recover_json, whole_objects
 from sight.see.modes.check import split_expectations
-from sight.see.transcript import merge_overlap
+from sight.see.modes.ocr import merge_overlap
 from support.endpoint import completion
 from support.pictures import page_of_words, reader
 

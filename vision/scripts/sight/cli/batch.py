@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from sight.cli.console import emit_json, note
 from sight.errors import EXIT_DONE, EXIT_NO, EXIT_PARTIAL, EndpointError, VisionError
-from sight.runner.batch import ends_all, expand, in_order
+from sight.runner.batch import expand
+from sight.runner.pool import in_order, is_fatal
 from sight.runner.processes import ProcessPool
 from sight.runner.session import Session
 from sight.text import counted
@@ -49,7 +50,7 @@ def run_batch(
                     return {**named, "skipped": f"the thumbnail's answer was no: {only}"}, EXIT_DONE
             return work(source)
         except VisionError as error:
-            if ends_all(error):
+            if is_fatal(error):
                 raise
             return {**named, "error": error.one_line}, error.exit_code
 
@@ -69,13 +70,13 @@ def run_batch(
                 )
     if kinds["skipped"] == len(names):
         return EXIT_NO
-    # Where every image ended the same way, that way says more than "partial".
+    # If every image has the same exit code, that code says more than "partial".
     return max(codes) if len(codes) == 1 or max(codes) <= EXIT_NO else EXIT_PARTIAL
 
 
 @contextlib.contextmanager
 def running(session: Session, total: int, kinds: Counter[str]) -> Iterator[Callable[[str], None]]:
-    """Lends the session a pool and gives a function that counts a finished image, however the batch ends."""
+    """Sets a session up for a batch, and prints a summary at the end. Yields a function to count an image."""
     pool = ProcessPool()
     if total > 1:
         session.offload = pool.run
@@ -87,7 +88,7 @@ def running(session: Session, total: int, kinds: Counter[str]) -> Iterator[Calla
         nonlocal last_note
         kinds[kind] += 1
         done, now = sum(kinds.values()), time.monotonic()
-        # Ever rarer, so that an hour's batch does not flood the agent that reads this.
+        # Notes get rarer over time, so that a long batch does not flood the agent's context.
         if done < total and now - last_note >= max(_PROGRESS_SECONDS, (now - started) / 10):
             last_note = now
             note(f"{done} of {total} images done")

@@ -12,7 +12,8 @@ from sight.errors import EXIT_DONE, UsageError, VisionError
 from sight.model.settings import load_settings
 from sight.runner.session import Session
 from sight.see.answer import answer
-from sight.see.query import MODES, Answer, Query
+from sight.see.modes.registry import MODES
+from sight.see.query import Answer, Query
 from sight.views.paths import IMAGE_ENDINGS
 from sight.views.source import Source, is_id, is_web_url
 
@@ -37,7 +38,13 @@ def _parser() -> Parser:
     add = parser.add_argument
     add("words", nargs="*", help=argparse.SUPPRESS)
     add("-q", "--question", help="the question, if it could be taken for a file name")
-    add("--mode", type=str.lower, choices=MODES, help="a ready-made task; the question adds focus")
+    modes = "; ".join(f"{name}: {mode.summary}" for name, mode in MODES.items())
+    add(
+        "--mode",
+        type=str.lower,
+        choices=MODES,
+        help=f"a ready-made task, which a question may focus. {modes}",
+    )
     add("--find", metavar="WHAT", help="print the box of each match")
     add("--tree", metavar="FILE", help="with --mode ui: HTML or an accessibility snapshot to check against")
     add("--region", metavar="BOX", help="look closely at this part only")
@@ -63,25 +70,25 @@ def see(arguments: list[str]) -> int:
         from sight.cli.doctor import doctor
 
         return doctor(load_settings(), options.dry_run)
-    images, ask = _images_and_ask(options)
+    images, query = _images_and_query(options)
     if options.dry_run:
-        return _dry_run(images, ask, options)
+        return _dry_run(images, query, options)
     max_calls = options.max_calls or (None if options.each else DEFAULT_MAX_CALLS)
     session = Session(load_settings(), note, not options.no_cache, max_calls)
     try:
-        return (_see_each if options.each else _see_together)(session, images, ask, options)
+        return (_see_each if options.each else _see_together)(session, images, query, options)
     finally:
         session.store.close()
 
 
-def _see_together(session: Session, images: list[str], ask: Query, options: argparse.Namespace) -> int:
+def _see_together(session: Session, images: list[str], query: Query, options: argparse.Namespace) -> int:
     session.parallel_calls = options.jobs or session.parallel_calls
     sources: list[Source] = []
     try:
         for image in images:
-            sources.append(session.open(image, options.mask, ask.needs_pixels))
-        session.endpoints()  # a missing setting is worth hearing of before any slow pixel work
-        result = answer(session, sources, ask)
+            sources.append(session.open(image, options.mask, query.needs_pixels))
+        session.endpoints()  # report a missing setting before any slow pixel work
+        result = answer(session, sources, query)
     except VisionError as error:
         if options.json:
             unopened = images[len(sources) :]
@@ -99,18 +106,18 @@ def _see_together(session: Session, images: list[str], ask: Query, options: argp
     return result.exit_code
 
 
-def _see_each(session: Session, images: list[str], ask: Query, options: argparse.Namespace) -> int:
+def _see_each(session: Session, images: list[str], query: Query, options: argparse.Namespace) -> int:
     from sight.cli.batch import run_batch
 
     def work(source: Source) -> tuple[dict[str, object], int]:
-        result = answer(session, [source], ask)
+        result = answer(session, [source], query)
         return _line([source], result), result.exit_code
 
     session.endpoints()
     return run_batch(session, images, work, jobs=options.jobs, only=options.only, masks=options.mask)
 
 
-def _dry_run(images: list[str], ask: Query, options: argparse.Namespace) -> int:
+def _dry_run(images: list[str], query: Query, options: argparse.Namespace) -> int:
     from sight.see.dry_run import DryRun
 
     session = DryRun(load_settings(), note)
@@ -121,8 +128,8 @@ def _dry_run(images: list[str], ask: Query, options: argparse.Namespace) -> int:
         images = expand(images, note)
         counts = {"images": len(images)}
         images = images[:1]
-    sources = [session.open(image, options.mask, ask.needs_pixels or options.each) for image in images]
-    emit(json.dumps({**session.preview(sources, ask), **counts}, ensure_ascii=False, indent=1))
+    sources = [session.open(image, options.mask, query.needs_pixels or options.each) for image in images]
+    emit(json.dumps({**session.preview(sources, query), **counts}, ensure_ascii=False, indent=1))
     return EXIT_DONE
 
 
@@ -138,7 +145,7 @@ def _line(sources: list[Source], result: Answer) -> dict[str, object]:
     return {**_identity(sources), "answer": result.text, **result.data, **flaws}
 
 
-def _images_and_ask(options: argparse.Namespace) -> tuple[list[str], Query]:
+def _images_and_query(options: argparse.Namespace) -> tuple[list[str], Query]:
     images, question = list(options.words), options.question or ""
     if len(images) > 1 and options.question is None and not _names_an_image(images[-1], options.each):
         question = images.pop()
@@ -162,10 +169,10 @@ def _images_and_ask(options: argparse.Namespace) -> tuple[list[str], Query]:
     for message, applies in wrong_calls.items():
         if applies:
             raise UsageError(message, "Usage: see.py IMAGE... [QUESTION]. See --help.")
-    ask = Query(
+    query = Query(
         question, mode, options.region, options.raw, find=options.find, tree=options.tree, pages=options.pages
     )
-    return images, ask
+    return images, query
 
 
 def _names_an_image(word: str, folders_too: bool) -> bool:

@@ -1,29 +1,18 @@
-"""Many images: which files a call names, and working through them on threads, in order."""
+"""Lists the images of a batch, from files, folders and patterns."""
 
 from __future__ import annotations
 
 import glob
 import os
-import queue
 import re
-import threading
 from collections.abc import Callable, Iterator, Sequence
 
-from sight.errors import FinalEndpointError, ImageError, UsageError, VisionError
+from sight.errors import ImageError, UsageError
 from sight.raster.header import format_of
+from sight.runner.pool import in_order  # noqa: F401
 from sight.views.paths import IMAGE_ENDINGS
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import TypeVar
-
-    Task = TypeVar("Task")
-    Result = TypeVar("Result")
-
-DEFAULT_JOBS = 4
-MAX_JOBS = 256
 MAX_IMAGES = 200_000
-_LEAD_PER_JOB = 16  # how far workers may run ahead of one slow image; it bounds memory
 
 
 def expand(arguments: Sequence[str], note: Callable[[str], None]) -> list[str]:
@@ -47,61 +36,6 @@ def expand(arguments: Sequence[str], note: Callable[[str], None]) -> list[str]:
     return names
 
 
-def in_order(
-    tasks: Sequence[Task], work: Callable[[Task], Result], jobs: int | None
-) -> Iterator[tuple[Task, Result | VisionError]]:
-    """Each task with its result or its error, as soon as those before it are done.
-
-    An error that every later task would meet too is raised at once, out of turn.
-    """
-    if jobs and jobs > MAX_JOBS:
-        raise UsageError(f"--jobs {jobs} is past the limit of {MAX_JOBS}")
-    jobs = min(jobs or DEFAULT_JOBS, len(tasks))
-    waiting: queue.SimpleQueue[int | None] = queue.SimpleQueue()
-    finished: queue.SimpleQueue[tuple[int, Result | Exception]] = queue.SimpleQueue()
-    stopped = threading.Event()
-
-    def serve() -> None:
-        while (index := waiting.get()) is not None and not stopped.is_set():
-            try:
-                finished.put((index, work(tasks[index])))
-            except Exception as error:
-                if ends_all(error):
-                    stopped.set()
-                finished.put((index, error))
-
-    lead = jobs * _LEAD_PER_JOB
-    for index in range(min(lead, len(tasks))):
-        waiting.put(index)
-    # Daemons, so that Ctrl-C need not wait for a request in flight.
-    for _ in range(jobs):
-        threading.Thread(target=serve, daemon=True).start()
-    early: dict[int, Result | VisionError] = {}
-    try:
-        for index, task in enumerate(tasks):
-            while index not in early:
-                try:
-                    done, result = finished.get(timeout=0.2)  # Windows delivers Ctrl-C only between waits
-                except queue.Empty:
-                    continue
-                if isinstance(result, Exception) and (
-                    not isinstance(result, VisionError) or ends_all(result)
-                ):
-                    raise result
-                early[done] = result
-            if index + lead < len(tasks):
-                waiting.put(index + lead)
-            yield task, early.pop(index)
-    finally:
-        stopped.set()
-        for _ in range(jobs):
-            waiting.put(None)
-
-
-def ends_all(error: Exception) -> bool:
-    return isinstance(error, FinalEndpointError) or not isinstance(error, VisionError)
-
-
 def _matches(argument: str) -> list[str]:
     """Windows shells pass *.jpg on as it is."""
     if "*" not in argument or os.path.lexists(argument) or re.match(r"\w{2,}:", argument):
@@ -121,7 +55,7 @@ def _walk(folder: str) -> Iterator[str]:
 
 
 def _may_be_image(path: str) -> bool:
-    """By name or by content, so that a damaged photo gets its error and a misnamed one is read."""
+    """Judged by name or by content, so that a damaged photo gets an error and a misnamed one is read."""
     if os.path.exists(path) and not os.path.isfile(path):
         return os.path.isdir(path)
     if path.lower().endswith(IMAGE_ENDINGS):

@@ -35,7 +35,7 @@ class ProcessPool:
         self._closed = False
 
     def run(self, function: Callable[..., Any], source: Source, *arguments: object) -> Any:
-        """function(source, *arguments), here for a light source and in a worker for a heavy one."""
+        """Calls function(source, *arguments): in this process for a small picture, else in a worker."""
         if source.url or source.header.width * source.header.height < HEAVY_PIXELS:
             return function(source, *arguments)
         import pickle
@@ -89,7 +89,7 @@ class ProcessPool:
 
 
 def serve() -> None:
-    """A worker's whole life. It ends with an EOFError when the pipe closes."""
+    """The main loop of a worker. It ends with an EOFError when the pipe closes."""
     import pickle
 
     while True:

@@ -1,4 +1,4 @@
-"""One run's settings, store and client. Every question to a model goes through `ask`."""
+"""One run's settings, store and client. `ask` adds the cache, the trace and the fallback to a request."""
 
 from __future__ import annotations
 
@@ -49,9 +49,9 @@ class Session:
         self.store = Store(settings.home, note, settings.get("VISION_STORE_MB"))
         self.client = Client(settings, self.note_once, max_calls)
         self.offload: Callable[..., Any] | None = None
-        # For what is found out once and then holds for the run, even if the store cannot keep it.
+        # Facts about the endpoint that hold for this run, even if the store cannot save them.
         self.learned: dict[str, str] = {}
-        self.one_at_a_time = threading.Lock()
+        self.learning_lock = threading.Lock()
         self._noted: set[str] = set()
 
     def note_once(self, text: str) -> None:
@@ -102,82 +102,89 @@ class Session:
 
         A cut-off reply is cached only with `keep_partial`, which is for evidence and never for an answer.
         """
-        question = Request(views, prompt, schema, logprobs, max_tokens, temperature)
-        question.keep_partial = keep_partial
+        request = Request(views, prompt, schema, logprobs, max_tokens, temperature)
+        request.keep_partial = keep_partial
         trace = {"stage": stage, "prompt": prompt, "notes": list(notes)}
-        main, *fallbacks = [endpoint] if endpoint else self.endpoints()
+
+        def ask_at(endpoint: Endpoint) -> Reply:
+            return self._ask_one(endpoint, sources, request, trace)
+
+        reply = ask_at(endpoint) if endpoint else self.with_fallback(ask_at)
+        if reply.warning:
+            self.note_once(f"warning: {reply.warning}")
+        return reply
+
+    def with_fallback(self, job: Callable[[Endpoint], Result]) -> Result:
+        """Runs `job` on the main endpoint and, if that fails, again on the fallback."""
+        main, *fallbacks = self.endpoints()
         try:
-            reply = self._ask_one(main, sources, question, trace)
+            return job(main)
         except EndpointError as error:
             if not fallbacks or isinstance(error, UrlRefusedError):
                 raise
             self.note_once(f"note: asking the fallback, {fallbacks[0].model}, because {error.cause}")
             try:
-                reply = self._ask_one(fallbacks[0], sources, question, trace)
+                return job(fallbacks[0])
             except EndpointError as second:
-                # The run is lost only if both endpoints are.
-                lone_final = isinstance(second, FinalEndpointError) and not isinstance(
-                    error, FinalEndpointError
-                )
-                kind = EndpointError if lone_final else type(second)
+                # Later requests are hopeless only if both endpoints have failed for good.
+                main_may_recover = not isinstance(error, FinalEndpointError)
+                downgrade = main_may_recover and isinstance(second, FinalEndpointError)
+                kind = EndpointError if downgrade else type(second)
                 raise kind(f"{error.cause}; then the fallback failed: {second.cause}", second.fix) from None
-        if reply.warning:
-            self.note_once(f"warning: {reply.warning}")
-        return reply
 
     def _ask_one(
-        self, endpoint: Endpoint, sources: list[Source], question: Request, trace: dict[str, Any]
+        self, endpoint: Endpoint, sources: list[Source], request: Request, trace: dict[str, Any]
     ) -> Reply:
         ids = [source.id for source in sources if source.id]
-        key = _cache_key(endpoint, ids, question)
-        cacheable = not any(view.url for view in question.views)  # what an address shows can change
+        key = _cache_key(endpoint, ids, request)
+        cacheable = not any(view.url for view in request.views)  # what an address shows can change
         if self.use_cache and cacheable and (stored := self.store.get_reply(key)):
             return Reply.from_dict(stored)
-        call = {**trace, "views": [view.describe() for view in question.views], "reply": None, "error": None}
+        call = {**trace, "views": [view.describe() for view in request.views], "reply": None, "error": None}
         started = time.monotonic()
         try:
-            reply = self._send_shrinking(endpoint, question)
+            reply = self._send_shrinking(endpoint, request)
         except EndpointError as error:
             call.update(error=error.cause, seconds=round(time.monotonic() - started, 3))
             self.store.put_call(key, ids, call, reusable=False)
-            raise _naming_format(error, question.views) from None
+            raise _naming_format(error, request.views) from None
         call.update(reply=reply.to_dict(), seconds=round(time.monotonic() - started, 3))
-        self.store.put_call(key, ids, call, reusable=cacheable and (reply.complete or question.keep_partial))
+        self.store.put_call(key, ids, call, reusable=cacheable and (reply.complete or request.keep_partial))
         return reply
 
-    def _send_shrinking(self, endpoint: Endpoint, question: Request) -> Reply:
+    def _send_shrinking(self, endpoint: Endpoint, request: Request) -> Reply:
         for _ in range(MOST_SHRINKS):
             try:
-                return self.client.ask(endpoint, question)
+                return self.client.ask(endpoint, request)
             except TooLargeError as error:
                 from sight.views.encoding import shrunk
 
-                if any(view.url for view in question.views):
+                if any(view.url for view in request.views):
                     raise UrlRefusedError(error.cause, error.fix) from None
-                if not all(view.may_shrink for view in question.views):
+                if not all(view.may_shrink for view in request.views):
                     raise
                 try:
-                    question = question.showing([shrunk(view) for view in question.views])
+                    request = request.showing([shrunk(view) for view in request.views])
                 except ImageError:
                     raise error from None
-                size = f"{question.views[0].width}x{question.views[0].height}"
+                size = f"{request.views[0].width}x{request.views[0].height}"
                 self.note_once(
                     f"note: too large for the endpoint; shrunk to {size}, so small print may be misread"
                 )
-        return self.client.ask(endpoint, question)
+        return self.client.ask(endpoint, request)
 
 
-def _cache_key(endpoint: Endpoint, ids: list[str], question: Request) -> str:
+def _cache_key(endpoint: Endpoint, ids: list[str], request: Request) -> str:
     facts = [
         endpoint.shown_url,
         endpoint.model,
         endpoint.extra_body,
         ids,
-        question.prompt,
-        question.parameters,
+        request.prompt,
+        request.parameters,
     ]
     digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
-    for view in question.views:
+    for view in request.views:
         digest.update(b"%d:" % len(view.data))
         digest.update(view.data or (view.url or "").encode("utf-8", "replace"))
     return digest.hexdigest()

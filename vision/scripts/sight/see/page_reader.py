@@ -1,4 +1,4 @@
-"""One page of the user's images being looked at: its views, and the calls that read them."""
+"""Reads one page of the user's images: prepares its views, and sends the requests about them."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ MOST_PICTURES = 10
 
 
 class ViewReply:
-    """A view and what became of it: a reply, or the error that left a gap."""
+    """A view with the model's reply about it, or with the error that prevented one."""
 
     def __init__(self, view: View, reply: Reply | None, error: VisionError | None = None) -> None:
         self.view = view
@@ -46,10 +46,10 @@ class ViewReply:
 
 
 class PageReader:
-    def __init__(self, session: Session, sources: list[Source], ask: Query, page: int = 1) -> None:
+    def __init__(self, session: Session, sources: list[Source], query: Query, page: int = 1) -> None:
         self.session = session
         self.sources = sources
-        self.ask = ask
+        self.query = query
         self.page = page
         self.flaws: list[str] = []
         self.model = ""
@@ -58,10 +58,10 @@ class PageReader:
     def plan(self, wide_lines: str = "fold", canvas: tuple[int, int] | None = None) -> ViewPlan:
         """Prepares every source, says what was done to each, and returns the first one's plan."""
         budget = BYTE_BUDGET // len(self.sources)
-        options = (self.session.settings.max_side, self.ask.region, self.page, wide_lines, budget, canvas)
+        options = (self.session.settings.max_side, self.query.region, self.page, wide_lines, budget, canvas)
         self.plans = []
         for source in self.sources:
-            raw = self.ask.raw and not source.url
+            raw = self.query.raw and not source.url
             plan = plan_raw(source) if raw else self.session.compute(plan_views, source, *options)
             self.plans.append(plan)
             self.session.note(f"{title(source)}: {'; '.join(plan.notes)}")
@@ -74,16 +74,15 @@ class PageReader:
     def read_whole(self, task: str, **options: Any) -> Reply:
         """One request with every image in it, and their tiles if there is room."""
         alone = len(self.plans) == 1 and not self.tiled
-        views, legend = ([self.plans[0].overview], "") if alone else self._lined_up()
+        views, legend = ([self.plans[0].overview], "") if alone else self._views_and_legend()
         reply = self.read(views, paragraphs(legend, task), **options)
         if reply.flaw:
             self.flaws.append(f"the answer was {reply.flaw}")
         return reply
 
     def read(self, views: list[View], task: str, **options: Any) -> Reply:
-        stage = "find" if self.ask.find else self.ask.mode or "question"
         notes = [note for plan in self.plans for note in plan.notes]
-        reply = self.session.ask(self.sources, views, task, stage=stage, notes=notes, **options)
+        reply = self.session.ask(self.sources, views, task, stage=self.query.kind, notes=notes, **options)
         self.model = reply.model
         return reply
 
@@ -91,7 +90,7 @@ class PageReader:
         self, views: Sequence[View], task: Callable[[View], str], **options: Any
     ) -> list[ViewReply]:
         """A request for each view, in parallel. Raises only if all of them fail."""
-        from sight.runner.pool import map_in_threads
+        from sight.runner.pool import in_order
 
         def read_part(view: View) -> ViewReply:
             try:
@@ -99,7 +98,11 @@ class PageReader:
             except (EndpointError, BudgetError) as error:
                 return ViewReply(view, None, error)
 
-        parts = map_in_threads(read_part, views, self.session.parallel_calls)
+        parts = []
+        for _, part in in_order(views, read_part, self.session.parallel_calls):
+            if isinstance(part, VisionError):
+                raise part
+            parts.append(part)
         errors = [part.error for part in parts if part.error]
         if parts and len(errors) == len(parts):
             raise next((error for error in errors if isinstance(error, EndpointError)), errors[0])
@@ -112,7 +115,7 @@ class PageReader:
         ]
         return parts
 
-    def _lined_up(self) -> tuple[list[View], str]:
+    def _views_and_legend(self) -> tuple[list[View], str]:
         """The pictures of several images, and the text that says which is which."""
         every = [view for plan in self.plans for view in plan.views]
         with_tiles = len(every) <= MOST_PICTURES and sum(len(view.data) for view in every) <= BYTE_BUDGET

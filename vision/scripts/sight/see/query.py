@@ -6,8 +6,7 @@ from collections.abc import Sequence
 
 from sight.errors import EXIT_DONE, EXIT_PARTIAL
 from sight.prompts import paragraphs, prompt
-
-MODES = ("describe", "ocr", "error", "design", "check", "table", "chart", "ui")
+from sight.see.modes.registry import ALL_MODES
 
 
 class Query:
@@ -32,9 +31,14 @@ class Query:
         self.pages = pages
 
     @property
+    def kind(self) -> str:
+        """Its row in the table of modes."""
+        return "find" if self.find else self.mode or "question"
+
+    @property
     def needs_pixels(self) -> bool:
         """False if an image on the web can be left for the endpoint to fetch."""
-        return bool(self.region or self.find or self.pages or self.mode in ("design", "ui"))
+        return bool(self.region or self.pages or ALL_MODES[self.kind].needs_pixels)
 
 
 class Answer:
@@ -56,10 +60,10 @@ class Answer:
         return EXIT_PARTIAL if self.flaws else self.verdict
 
 
-def task_prompt(ask: Query, **values: str) -> str:
+def task_prompt(query: Query, **values: str) -> str:
     """A free question, or a mode's prompt with the question as its focus."""
-    if ask.instructions is None and ask.mode is None:
-        return prompt("question", question=ask.question)
-    task = ask.instructions or prompt(str(ask.mode), **values)
-    focus = prompt("focus", question=ask.question) if ask.question else ""
+    if query.instructions is None and query.mode is None:
+        return prompt("question", question=query.question)
+    task = query.instructions or prompt(str(query.mode), **values)
+    focus = prompt("focus", question=query.question) if query.question else ""
     return paragraphs(prompt("honesty"), task, focus)

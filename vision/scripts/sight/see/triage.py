@@ -1,4 +1,4 @@
-"""A cheap look at a thumbnail, to decide whether an image is worth reading. In doubt, it is."""
+"""A cheap look at a thumbnail, to decide whether an image is worth reading. When in doubt, it is read."""
 
 from __future__ import annotations
 

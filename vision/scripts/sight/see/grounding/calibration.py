@@ -31,11 +31,11 @@ class NoBoxesError(FinalEndpointError):
     """The model failed to locate a drawn target."""
 
 
-def convention_for(session: Session, endpoint: Endpoint) -> BoxFormat:
+def box_format_for(session: Session, endpoint: Endpoint) -> BoxFormat:
     """The measured convention, else the family's. A model of no known family is measured now."""
     canvas = canvas_for(session.settings.max_side)
     known = family_format(endpoint.model, canvas)
-    with session.one_at_a_time:
+    with session.learning_lock:
         key = _memo_key(endpoint, canvas)
         remembered = session.learned.get(key) or session.store.get_memo(key)
         if remembered:
@@ -65,18 +65,18 @@ def measure(session: Session, endpoint: Endpoint) -> BoxFormat | None:
         boxes = read_boxes(session.ask([], [view], task, stage="box test", endpoint=endpoint).text)
         if boxes:
             trials.append((target, boxes[0][1]))
-    convention = best_fit(trials, canvas) if len(trials) == len(_TARGET_CORNERS) else None
+    box_format = best_fit(trials, canvas) if len(trials) == len(_TARGET_CORNERS) else None
     key = _memo_key(endpoint, canvas)
-    session.learned[key] = json.dumps(convention)
+    session.learned[key] = json.dumps(box_format)
     session.store.put_memo(key, session.learned[key])
-    return convention
+    return box_format
 
 
 def best_fit(trials: list[tuple[Box, list[float]]], canvas: tuple[int, int]) -> BoxFormat | None:
     """The convention under which the model's numbers land on every target, if there is one."""
 
-    def worst_overlap(convention: BoxFormat) -> float:
-        placed = ((convention.to_canvas(numbers, canvas), target) for target, numbers in trials)
+    def worst_overlap(box_format: BoxFormat) -> float:
+        placed = ((box_format.to_canvas(numbers, canvas), target) for target, numbers in trials)
         return min(overlap(box, target) if box else 0.0 for box, target in placed)
 
     extents = ((1000, 1000), canvas, (1, 1), (100, 100))

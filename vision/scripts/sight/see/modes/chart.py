@@ -19,9 +19,9 @@ _SCHEMA = record(
 )
 
 
-def read(look: PageReader) -> Answer:
-    look.plan(SHRINK)
-    reply = look.read_whole(task_prompt(look.ask), schema=_SCHEMA)
+def read(reader: PageReader) -> Answer:
+    reader.plan(SHRINK)
+    reply = reader.read_whole(task_prompt(reader.query), schema=_SCHEMA)
     whole = recover_json(reply.text)
     chart = whole if isinstance(whole, dict) else {}
     points = [_point(item) for item in whole_objects(reply.text, "value")]

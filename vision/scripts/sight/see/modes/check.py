@@ -22,21 +22,21 @@ class Finding(NamedTuple):
     seen: str
 
 
-def read(look: PageReader) -> Answer:
-    expectations = split_expectations(look.ask.question)
+def read(reader: PageReader) -> Answer:
+    expectations = split_expectations(reader.query.question)
     numbered = "\n".join(f"{number}. {text}" for number, text in enumerate(expectations, 1))
     task = paragraphs(prompt("honesty"), prompt("check", expectations=numbered))
-    plan = look.plan()
-    if look.tiled:
-        parts = look.read_parts(
+    plan = reader.plan()
+    if reader.tiled:
+        parts = reader.read_parts(
             [*plan.tiles, plan.overview],
             lambda view: task if view is plan.overview else paragraphs(prompt("check-part"), task),
             schema=_SCHEMA,
         )
         replies = [read_findings(part.reply.text if part.reply else "", len(expectations)) for part in parts]
-        findings = [_weigh(tiles, overview, bool(look.flaws)) for *tiles, overview in zip(*replies)]
+        findings = [_weigh(tiles, overview, bool(reader.flaws)) for *tiles, overview in zip(*replies)]
     else:
-        findings = read_findings(look.read_whole(task, schema=_SCHEMA).text, len(expectations))
+        findings = read_findings(reader.read_whole(task, schema=_SCHEMA).text, len(expectations))
     checks = [{"expectation": text, **finding._asdict()} for text, finding in zip(expectations, findings)]
     lines = [
         f"{check['verdict'].upper()}: {check['expectation']}\n  seen: {check['seen']}" for check in checks
@@ -46,7 +46,7 @@ def read(look: PageReader) -> Answer:
 
 
 def split_expectations(text: str) -> list[str]:
-    """One a line, or parted by semicolons outside quotes."""
+    """One a line, or separated by semicolons outside quotes."""
     pieces = re.findall(r'(?:"[^"\n]*"|“[^”\n]*”|[^;；\r\n])+', text)
     stripped = (re.sub(r"^(?:[-*•]|\d{1,2}[.)、])\s+", "", piece.strip()) for piece in pieces)
     return [piece for piece in stripped if piece] or [text]
@@ -78,7 +78,7 @@ def _agreed(findings: list[Finding]) -> Finding | None:
 
 
 def _weigh(tiles: list[Finding], overview: Finding, has_gaps: bool) -> Finding:
-    """What a tile shows outranks the overview, which alone can judge what is absent."""
+    """A tile's verdict wins over the overview's. Only the overview can tell that something is absent."""
     decided = _agreed([finding for finding in tiles if finding.verdict != UNSURE])
     if decided is None and has_gaps:
         return Finding(UNSURE, "a part of the picture could not be read")

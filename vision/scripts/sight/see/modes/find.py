@@ -21,13 +21,15 @@ _COARSE_ERROR = 0.06
 Match = tuple[Box, str]
 
 
-def read(look: PageReader) -> Answer:
-    return with_locator(look, _find)
+def read(reader: PageReader) -> Answer:
+    return with_locator(reader, _find)
 
 
 def _find(locator: Locator) -> Answer:
-    look = locator.look
-    target = " ".join(filter(None, (look.ask.find, look.ask.question and f"({look.ask.question})")))
+    reader = locator.reader
+    target = " ".join(
+        filter(None, (reader.query.find, reader.query.question and f"({reader.query.question})"))
+    )
     task = paragraphs(prompt("find", target=target, **locator.wording), prompt("data"))
     candidates: list[tuple[Box, Box]] = []  # each with the surroundings to look at closely
     for part in locator.read([*locator.tiles, locator.overview], task):
@@ -35,7 +37,7 @@ def _find(locator: Locator) -> Answer:
             if all(overlap(box, other) < SAME_THING for other, _ in candidates):
                 candidates.append((box, _surroundings(box, part.view.box, locator.overview.box)))
     if len(candidates) > MOST_MATCHES:
-        look.flaws.append(f"only {MOST_MATCHES} of {len(candidates)} candidates were checked; use --region")
+        reader.flaws.append(f"only {MOST_MATCHES} of {len(candidates)} candidates were checked; use --region")
         del candidates[MOST_MATCHES:]
 
     found: list[Match] = []
@@ -43,7 +45,7 @@ def _find(locator: Locator) -> Answer:
     for (coarse, _), part in zip(candidates, locator.read(close_ups, task)):
         match = min(_matches(locator, part), key=lambda match: _distance(match[0], coarse), default=None)
         if match is None and part.reply:
-            look.session.note(f"note: a closer look did not confirm a candidate at {format_box(coarse)}")
+            reader.session.note(f"note: a closer look did not confirm a candidate at {format_box(coarse)}")
         elif match and all(overlap(match[0], other) < SAME_THING for other, _ in found):
             found.append(match)
     found.sort(key=lambda match: (match[0][1], match[0][0]))
@@ -54,8 +56,8 @@ def _find(locator: Locator) -> Answer:
         ],
     }
     if not found:
-        where = " in the parts that were read" if look.flaws else ""
-        return Answer(f"not found{where}: {look.ask.find}", data, verdict=EXIT_NO)
+        where = " in the parts that were read" if reader.flaws else ""
+        return Answer(f"not found{where}: {reader.query.find}", data, verdict=EXIT_NO)
     return Answer("\n".join(format_box(box) for box, _ in found), data)
 
 

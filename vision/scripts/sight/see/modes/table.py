@@ -48,15 +48,15 @@ class Table:
         return paragraphs(markdown_table(self.rows), "\n".join(spans))
 
 
-def read(look: PageReader) -> Answer:
-    plan, task = look.plan(SHRINK), task_prompt(look.ask)
+def read(reader: PageReader) -> Answer:
+    plan, task = reader.plan(SHRINK), task_prompt(reader.query)
     options = {"schema": _SCHEMA, "max_tokens": LONG_REPLY_TOKENS}
     if any(tile.too_small for tile in plan.tiles):
-        look.flaws.append("whole rows fit only in print too small to trust; read parts again with --region")
+        reader.flaws.append("whole rows fit only in print too small to trust; read parts again with --region")
     blocks: list[Table | str] = []
-    if not look.tiled:
-        blocks += read_tables(look.read_whole(task, **options))
-    for part in look.read_parts(plan.tiles, lambda view: task, **options):
+    if not reader.tiled:
+        blocks += read_tables(reader.read_whole(task, **options))
+    for part in reader.read_parts(plan.tiles, lambda view: task, **options):
         for position, table in enumerate(read_tables(part.reply) if part.reply else []):
             last = blocks[-1] if blocks and position == 0 and not part.view.overlaps else None
             if isinstance(last, Table) and len(last.rows[0]) == len(table.rows[0]):

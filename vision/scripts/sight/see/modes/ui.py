@@ -20,14 +20,17 @@ from sight.see.query import Answer, task_prompt
 MOST_MISSED = 50
 
 
-def read(look: PageReader) -> Answer:
-    tree = read_tree(look.ask.tree) if look.ask.tree else None
+def read(reader: PageReader) -> Answer:
+    tree = read_tree(reader.query.tree) if reader.query.tree else None
     try:
-        elements = with_locator(look, _located)
+        elements = with_locator(reader, _located)
     except NoBoxesError as error:
-        look.flaws.append(f"no boxes are given, because {error.cause}")
-        plan, task = look.plan(), task_prompt(look.ask, box_key="bbox_2d", box_format="Leave each box empty.")
-        elements = _elements(look.read_parts(plan.tiles or [plan.overview], lambda view: task), None)
+        reader.flaws.append(f"no boxes are given, because {error.cause}")
+        plan, task = (
+            reader.plan(),
+            task_prompt(reader.query, box_key="bbox_2d", box_format="Leave each box empty."),
+        )
+        elements = _elements(reader.read_parts(plan.tiles or [plan.overview], lambda view: task), None)
     data: dict[str, object] = {"elements": elements}
     missed_text = ""
     if tree:
@@ -41,7 +44,7 @@ def read(look: PageReader) -> Answer:
 
 
 def _located(locator: Locator) -> list[dict[str, Any]]:
-    task = task_prompt(locator.look.ask, **locator.wording)
+    task = task_prompt(locator.reader.query, **locator.wording)
     return _elements(locator.read(locator.tiles or [locator.overview], task), locator)
 
 

@@ -1,4 +1,4 @@
-"""Free questions and the modes that answer in plain text."""
+"""Reads a page into an answer in plain text."""
 
 from __future__ import annotations
 
@@ -9,28 +9,24 @@ from sight.see.query import Answer, task_prompt
 NOTHING_HERE = ("NOT HERE", "NO TEXT")
 
 
-def read(look: PageReader) -> Answer:
-    look.plan()
-    return Answer(read_prose(look, task_prompt(look.ask)))
+def read(reader: PageReader) -> Answer:
+    reader.plan()
+    return Answer(read_prose(reader, task_prompt(reader.query)))
 
 
-def read_prose(look: PageReader, task: str) -> str:
-    """Tiles' answers stand side by side: to merge them would be one more chance for the model to invent."""
-    if not look.tiled:
-        return look.read_whole(task).text
-    plan = look.plans[0]
-    if look.ask.mode == "ocr":
-        from sight.see.transcript import join_transcripts
-
-        return join_transcripts(look.read_parts(plan.tiles, lambda view: task))
+def read_prose(reader: PageReader, task: str) -> str:
+    """Each tile's answer is printed by itself, because a model that merges them may invent."""
+    if not reader.tiled:
+        return reader.read_whole(task).text
+    plan = reader.plans[0]
     # The overview goes last, so that a short budget is spent on what can be read.
-    *tiles, overview = look.read_parts(
+    *tiles, overview = reader.read_parts(
         [*plan.tiles, plan.overview],
         lambda view: paragraphs(prompt("overview" if view is plan.overview else "part"), task),
     )
     silent = [part for part in tiles if part.reply and says_nothing(part.reply.text)]
     sections = [section(part, f"[{part.place}]") for part in tiles if part not in silent]
-    if look.ask.question and len(sections) > 1:
+    if reader.query.question and len(sections) > 1:
         sections.append("[Each tile answered by itself. Where they differ, check with --region BOX.]")
     if silent:
         sections.append(f"[{len(silent)} of {len(tiles)} tiles show nothing on this]")
@@ -38,7 +34,7 @@ def read_prose(look: PageReader, task: str) -> str:
     shape = section(overview, heading)
     return (
         paragraphs(shape, *sections)
-        if look.ask.mode in ("describe", "design")
+        if reader.query.mode in ("describe", "design")
         else paragraphs(*sections, shape)
     )
 

@@ -1,15 +1,23 @@
-"""Joins the transcripts of tiles into that of the page."""
+"""--mode ocr: all the text. A large page is transcribed tile by tile, and the transcripts are joined."""
 
 from __future__ import annotations
 
 import re
 from difflib import SequenceMatcher
 
-from sight.see.modes.prose import says_nothing, section
-from sight.see.page_reader import ViewReply
+from sight.see.page_reader import PageReader, ViewReply
+from sight.see.prose import says_nothing, section
+from sight.see.query import Answer, task_prompt
 from sight.views.boxes import format_box
 
 _MOST_SHARED_LINES = 4
+
+
+def read(reader: PageReader) -> Answer:
+    plan, task = reader.plan(), task_prompt(reader.query)
+    if not reader.tiled:
+        return Answer(reader.read_whole(task).text)
+    return Answer(join_transcripts(reader.read_parts(plan.tiles, lambda view: task)))
 
 
 def join_transcripts(parts: list[ViewReply]) -> str:

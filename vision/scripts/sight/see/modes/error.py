@@ -1,0 +1,5 @@
+"""--mode error: an error message and its stack trace, verbatim."""
+
+from sight.see.prose import read
+
+__all__ = ["read"]

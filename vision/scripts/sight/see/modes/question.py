@@ -1,0 +1,5 @@
+"""A free question, or the bridge's own instructions."""
+
+from sight.see.prose import read
+
+__all__ = ["read"]
