@@ -1,4 +1,4 @@
-"""Mutates sound files and reads them every way there is. Nothing but ImageError may come out.
+"""Mutates valid files and passes them to every reader. Only ImageError may be raised.
 
     PYTHONPATH=vision/scripts:tests python -m raster.fuzz ROUNDS [SEED]
 
@@ -51,7 +51,7 @@ def mutate(data, chance):
 
 
 def mutate_png(data, chance):
-    """Changes one chunk and mends the checksums, so that the damage gets as far as the decoder."""
+    """Changes one chunk and corrects the checksums, so that the damage gets as far as the decoder."""
     chunks, at = [], 8
     while at < len(data):
         size, name = struct.unpack_from(">I4s", data, at)

@@ -94,7 +94,7 @@ def test_avif_with_alpha(install, program):
 
 
 @pytest.mark.parametrize("program", [MAGICK, "ffmpeg"])
-def test_a_converter_keeps_alpha_or_is_not_believed(install, program):
+def test_a_converter_that_drops_alpha_is_rejected(install, program):
     install(program)
     data = saved(smooth("RGBA"), "AVIF", speed=10)
     try:

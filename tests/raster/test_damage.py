@@ -86,7 +86,7 @@ def test_decoding_checks_the_whole_of_a_long_png_stream(surplus, reason):
         decode(png_file(1000, 1000, bytes(3001 * 1000 + surplus)))
 
 
-def test_a_blank_png_compressed_as_far_as_possible_is_sound():
+def test_a_blank_png_compressed_as_far_as_possible_is_valid():
     check(png_file(4000, 4000, bytes(4001 * 4000), kind=0))
 
 

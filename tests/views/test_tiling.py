@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from sight.views.ink import FAINT, GRAIN, STRONG, edge_levels
-from sight.views.marks import lasting
+from sight.views.marks import vertical_runs
 from support.endpoint import failure
 from support.paths import CORPUS
 from support.pictures import page_of_words, read_words, reader
@@ -23,7 +23,7 @@ def long_page(tmp_path, endpoint):
     return "long.png"
 
 
-def test_a_long_page_loses_and_doubles_no_line_where_one_picture_loses_all(
+def test_a_long_page_keeps_each_line_once_when_tiled_and_loses_all_when_raw(
     run, endpoint, long_page, tmp_path
 ):
     result = run("see", long_page, "--mode", "ocr")
@@ -186,7 +186,7 @@ def test_edge_levels_equal_the_plain_version():
         assert list(edge_levels(row)) == plain
 
 
-def test_lasting_equals_the_plain_version():
+def test_vertical_runs_equal_the_plain_version():
     rng = random.Random(5)
     for _ in range(200):
         rows, height = (
@@ -198,4 +198,4 @@ def test_lasting_equals_the_plain_version():
             for start in range(len(rows) - height + 1):
                 if all(row & bit for row in rows[start : start + height]):
                     plain[start : start + height] = [row | bit for row in plain[start : start + height]]
-        assert lasting(rows, height) == plain
+        assert vertical_runs(rows, height) == plain

@@ -25,7 +25,7 @@ _END_OF_ROW, _END_OF_BITMAP, _JUMP = 0, 1, 2
 
 
 class Bitmap:
-    """A bitmap whose header is at `start`. Unless `pixels_start` says otherwise, they follow the palette."""
+    """A bitmap whose header is at `start`. Its pixels are at `pixels_start`, or else after the palette."""
 
     def __init__(self, data: bytes, start: int, pixels_start: int = 0) -> None:
         self.data = data
@@ -74,7 +74,7 @@ class Bitmap:
         rows = map_rows(lambda row: interleave([read(row) for read in readers]), stored)
         image = Image(self.width, self.height, "RGBA"[: len(readers)], rows)
         if image.mode == "RGBA" and not any(row[3::4].strip(b"\0") for row in rows):
-            return ops.to_mode(image, "RGB")  # the clipboard declares alpha and leaves it empty
+            return ops.to_mode(image, "RGB")  # clipboard bitmaps declare an alpha channel but leave it zero
         return image
 
     def _expand_runs(self) -> list[bytes]:

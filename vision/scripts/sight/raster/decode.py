@@ -1,4 +1,4 @@
-"""Files to upright pixels. Each codec is imported only when a file needs it."""
+"""Decodes image files to upright pixels. Each codec is imported only when a file needs it."""
 
 from __future__ import annotations
 
@@ -6,23 +6,20 @@ import struct
 
 from sight.errors import ImageError
 from sight.raster import ops
-from sight.raster.header import read_header
+from sight.raster.header import read_intact_header
 from sight.raster.image import Header, Image
 from sight.raster.limits import damaged
 
-PAGED_FORMATS = ("pdf", "tiff")
-
 
 def decode(data: bytes, *, at_least: int | None = None, page: int = 1) -> Image:
-    """The upright picture: of an animation its first frame, of a PDF or TIFF the given page.
+    """Return the upright picture: an animation's first frame, or the given page of a PDF or TIFF.
 
-    With `at_least`, a JPEG may come at 1/2, 1/4 or 1/8 of its size, its long side no shorter than that.
+    With `at_least`, a JPEG may be decoded at 1/2, 1/4 or 1/8 size, keeping its long side at least that long.
     Raises NoConverterError if the format needs a program that is not installed.
     """
-    header = read_sound_header(data)
-    pages = header.frames if header.format in PAGED_FORMATS else 1
-    if not 1 <= page <= pages:
-        raise ImageError(f"there is no page {page}: the file has {pages}")
+    header = read_intact_header(data)
+    if not 1 <= page <= header.pages:
+        raise ImageError(f"there is no page {page}: the file has {header.pages}")
     try:
         image = _decode_here(data, header, at_least)
     except (struct.error, IndexError):
@@ -36,7 +33,7 @@ def decode(data: bytes, *, at_least: int | None = None, page: int = 1) -> Image:
 
 def decode_alpha(data: bytes) -> Image | None:
     """The upright alpha plane, or None if there is none. Lossy WebP needs no converter for this."""
-    header = read_sound_header(data)
+    header = read_intact_header(data)
     if not header.has_alpha:
         return None
     if header.format == "webp":
@@ -47,15 +44,8 @@ def decode_alpha(data: bytes) -> Image | None:
     return ops.alpha_plane(image) if image.mode == "RGBA" else None
 
 
-def read_sound_header(data: bytes) -> Header:
-    header = read_header(data)
-    if header.damage:
-        raise damaged(header.format, header.damage)
-    return header
-
-
 def _decode_here(data: bytes, header: Header, at_least: int | None) -> Image | None:
-    """None for what is left to a converter."""
+    """Decode with a built-in codec. Return None if the file needs a converter."""
     image: Image | None = None
     if header.format == "jpeg":
         from sight.raster.jpeg.decoder import decode_jpeg

@@ -1,4 +1,4 @@
-"""Pixels to files."""
+"""Encodes pixels as PNG or JPEG. Each encoder is imported only when it is used."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ def encode_png(image: Image) -> bytes:
 
 
 def encode_jpeg(image: Image, quality: int = 85) -> bytes:
-    """Baseline, grey or 4:2:0. Transparency is laid over white."""
+    """Encode a baseline JPEG, grey or 4:2:0 colour. Transparency is flattened onto white."""
     from sight.raster.jpeg import encoder
 
     return encoder.encode_jpeg(image, quality)

@@ -1,4 +1,4 @@
-"""TIFF directories, and the EXIF block that is made of them."""
+"""Reads TIFF directories (IFDs), which TIFF files and EXIF blocks both use."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _SCREENSHOT_COMMENT = tuple(b"ASCII\0\0\0Screenshot")  # macOS writes it in ever
 # Size, resolution, colour space and version numbers: nothing about a person, device, place or time.
 _HARMLESS = {0x100, 0x101, ORIENTATION, 0x11A, 0x11B, 0x128, 0x213, _DETAILS}
 _HARMLESS |= {0x9000, 0x9101, 0xA000, 0xA001, 0xA002, 0xA003, 0xA406}
-_HARMLESS_BYTES = 256  # all of those fit; a longer block may hold the remains of deleted tags
+_HARMLESS_BYTES = 256  # room for all those tags; a longer block may hold the remains of deleted ones
 _INTEGER_CODES = {1: "B", 3: "H", 4: "I", 7: "B", 13: "I", 16: "Q"}
 
 
@@ -39,11 +39,11 @@ class Directories:
         return self._number(self.offset_code, self._entries(at).stop)
 
     def tags(self, at: int) -> dict[int, int]:
-        """Where each tag's entry is."""
+        """Map each tag of the directory at `at` to the offset of its entry."""
         return {self._number("H", entry): entry for entry in self._entries(at)}
 
     def values(self, entry: int) -> tuple[int, ...]:
-        """An entry's whole numbers; none if it holds something else."""
+        """Return an entry's integers, or an empty tuple if it has another type."""
         code = _INTEGER_CODES.get(self._number("H", entry + 2))
         if code is None:
             return ()
@@ -70,7 +70,7 @@ class Directories:
 
 
 def read_exif(block: bytes) -> tuple[int, bool]:
-    """The orientation, and whether the block holds anything private. One that is unreadable may."""
+    """Return the orientation and whether the block is private. An unreadable block counts as private."""
     block = block.removeprefix(JPEG_PREFIX)
     orientation = 1
     if not block.startswith(SIGNATURES):
@@ -91,5 +91,5 @@ def read_exif(block: bytes) -> tuple[int, bool]:
 
 
 def orientation_only(orientation: int) -> bytes:
-    """An EXIF block that holds nothing else."""
+    """Build an EXIF block that holds only the orientation."""
     return b"MM\0*" + struct.pack(">IHHHIHHI", 8, 1, ORIENTATION, 3, 1, orientation, 0, 0)

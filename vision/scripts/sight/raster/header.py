@@ -1,4 +1,4 @@
-"""Tells an image's format from its bytes, and reads its headers."""
+"""Detects an image's format from its bytes, and reads its header."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import ModuleType
 
-__all__ = ["Header", "format_of", "read_header", "structure_module"]
+__all__ = ["Header", "format_of", "read_header", "read_intact_header", "structure_module"]
 
 # Each has a `read_header(data)`, and is imported only when a file of its format turns up.
 _STRUCTURE_MODULES = {
@@ -51,6 +51,13 @@ def read_header(data: bytes) -> Header:
     return header
 
 
+def read_intact_header(data: bytes) -> Header:
+    header = read_header(data)
+    if header.damage:
+        raise limits.damaged(header.format, header.damage)
+    return header
+
+
 def structure_module(format: str) -> ModuleType:
     name = f"sight.raster.{_STRUCTURE_MODULES[format]}"
     __import__(name)
@@ -58,7 +65,7 @@ def structure_module(format: str) -> ModuleType:
 
 
 def format_of(data: bytes) -> str:
-    """The start of a file is enough. Raises ImageError if it is not an image."""
+    """Detect the format from the first bytes of a file. Raises ImageError if it is not an image."""
     for format, signatures in _SIGNATURES.items():
         if data.startswith(signatures):
             return format

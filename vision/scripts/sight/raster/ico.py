@@ -1,4 +1,4 @@
-"""Windows icons. A file holds one picture at several sizes, and the largest stands for it."""
+"""Windows icons. A file holds one picture at several sizes, and the largest is used."""
 
 from __future__ import annotations
 

@@ -9,7 +9,7 @@ CHANNELS = {"L": 1, "RGB": 3, "RGBA": 4}
 
 
 class Image:
-    """Eight bits a channel, interleaved, one `bytes` a row. Rows may be shared, so none is changed."""
+    """Interleaved 8-bit pixels, one `bytes` per row. Images may share rows, so never change one in place."""
 
     __slots__ = ("height", "mode", "rows", "width")
 
@@ -29,24 +29,12 @@ class Image:
 
 
 class Header:
-    """What a file says of itself before any pixel is decoded.
+    """The facts that can be read from a file without decoding its pixels.
 
-    `width` and `height` are upright. `private`: it holds more than the picture (see `metadata`).
+    `width` and `height` are upright. `private`: it has private metadata (see `metadata`).
     `portable`: a still PNG or JPEG of a kind that every endpoint decodes.
     `damage`: what is wrong with the rest of the file, if reading the headers showed it.
     """
-
-    __slots__ = (
-        "damage",
-        "format",
-        "frames",
-        "has_alpha",
-        "height",
-        "orientation",
-        "portable",
-        "private",
-        "width",
-    )
 
     def __init__(
         self,
@@ -68,6 +56,7 @@ class Header:
         self.orientation = orientation
         self.has_alpha = has_alpha
         self.frames = frames
+        self.pages = frames if format in ("pdf", "tiff") else 1
         self.private = private
         self.portable = portable
         self.damage = damage

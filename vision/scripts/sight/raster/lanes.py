@@ -89,7 +89,7 @@ class Bytewise:
         return self.add(number(a), number(b)).to_bytes(len(a), "little")
 
     def running_sum(self, row: bytes, step: int) -> bytes:
-        """Each byte plus all those a multiple of `step` before it, by doubling the reach each round."""
+        """Return prefix sums over bytes that are `step` apart. Each round doubles the distance summed."""
         total = number(row)
         while step < self.size:
             total = self.add(total, total << 8 * step)

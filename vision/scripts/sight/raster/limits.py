@@ -30,7 +30,10 @@ def check_size(width: int, height: int) -> None:
 
 
 def too_many_parts(format: str) -> ImageError:
-    return ImageError(f"the {format.upper()} is past the limit of {MAX_PARTS:,} parts", "Save it afresh.")
+    return ImageError(
+        f"the {format.upper()} is past the limit of {MAX_PARTS:,} parts",
+        "Save it again with another program.",
+    )
 
 
 def damaged(format: str, reason: str) -> ImageError:

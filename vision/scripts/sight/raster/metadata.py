@@ -1,23 +1,17 @@
-"""Removes what a file holds besides its picture."""
+"""Removes private metadata from a file without re-encoding its pixels."""
 
 from __future__ import annotations
 
 from sight.errors import ImageError
 from sight.raster.exif import orientation_only
-from sight.raster.header import read_header, structure_module
-from sight.raster.limits import damaged
+from sight.raster.header import read_intact_header, structure_module
 
 STRIPPABLE = ("png", "jpeg", "webp", "gif")
 
 
 def strip_private(data: bytes) -> bytes:
-    """The same coded pixels, colour profile and orientation, and nothing else.
-
-    What stays is chosen from a list, so a kind of metadata that is unknown here goes too.
-    """
-    header = read_header(data)
-    if header.damage:
-        raise damaged(header.format, header.damage)
+    """Keep only the coded pixels, colour profile and orientation. Unknown metadata is removed too."""
+    header = read_intact_header(data)
     if not header.private:
         return data
     if header.format not in STRIPPABLE:

@@ -79,7 +79,7 @@ def upright(image: Image, orientation: int) -> Image:
 
 
 def to_mode(image: Image, mode: str) -> Image:
-    """Alpha is dropped or added as opaque; `flatten` blends it. Grey is the luma of BT.601."""
+    """Convert to `mode`. Alpha is dropped (`flatten` blends it) or added as opaque. Grey is BT.601 luma."""
     if mode == image.mode:
         return image
     lanes, count = Lanes(image.width), image.channels

@@ -23,7 +23,7 @@ Span = tuple[float, float]  # from and to, in lines
 
 
 def resize(image: Image, width: int, height: int) -> Image:
-    """Channels are resized apart, so flatten first where colour hides under transparency."""
+    """Resize each channel separately. Flatten first, or the colour of transparent pixels will bleed."""
     check_size(width, height)
     rows, count = image.rows, image.channels
     if height < image.height:  # the transposes run at the smaller height
@@ -37,7 +37,7 @@ def resize(image: Image, width: int, height: int) -> Image:
 
 
 def resample(lines: Sequence[bytes], count: int, span: Span | None = None) -> list[bytes]:
-    """`count` lines that cover `span` of the old ones, which is all of them unless given."""
+    """Resample the `span` of `lines` (by default all of them) to `count` lines."""
     start, end = span = span or (0, len(lines))
     if span == (0, count) and count <= len(lines):
         return list(lines[:count])
@@ -72,7 +72,7 @@ def _weighted_sums(lines: Sequence[bytes], count: int, span: Span) -> Iterator[b
 
 @lru_cache(4)
 def _taps(before: int, after: int, span: Span) -> list[tuple[int, list[int]]]:
-    """For each new line: the first old line that it draws on, and whole weights with an exact sum."""
+    """For each new line, return its first source line and integer weights that sum to a power of 2."""
     scale = (span[1] - span[0]) / after
     enlarging = after > span[1] - span[0]
     reach, unit = (2.0, 1 << _ENLARGE_BITS) if enlarging else (scale, 1 << _SHRINK_BITS)

@@ -12,7 +12,7 @@ _TRANSPOSE_BAND = 256  # rows at a time: strided reads then stay in the processo
 
 
 def map_rows(change: Callable[[bytes], bytes], rows: Iterable[bytes]) -> list[bytes]:
-    """A run of equal rows, as screenshots have many of, is changed once and shares the result."""
+    """Apply `change` to each row. A run of equal rows, common in screenshots, is computed only once."""
     changed = []
     last, result = None, b""
     for row in rows:
@@ -59,14 +59,14 @@ def _field_tables(depth: int, low_first: bool) -> list[bytes]:
 
 
 def unpack_bits(row: bytes, depth: int, width: int, low_first: bool = False) -> bytes:
-    """`width` values of 1, 2, 4 or 8 bits, a byte each."""
+    """Unpack `width` values of 1, 2, 4 or 8 bits into one byte each."""
     if depth == 8:
         return row[:width]
     return interleave([row.translate(table) for table in _field_tables(depth, low_first)])[:width]
 
 
 def from_palette(indexes: Iterable[bytes], width: int, channels: Sequence[bytes]) -> Image:
-    """`channels` holds the palette's reds, greens, blues and perhaps alphas. Past its end is opaque black."""
+    """Look up colours in `channels`: reds, greens, blues and optional alphas. Missing ones are black."""
     tables = [
         channel[:256].ljust(256, filler) for channel, filler in zip(channels, (b"\0",) * 3 + (b"\xff",))
     ]

@@ -1,11 +1,12 @@
-"""A JPEG to a smaller, upright JPEG, without the detour through RGB."""
+"""Shrinks a JPEG and turns it upright without converting it to RGB, which is faster."""
 
 from __future__ import annotations
 
 from math import ceil
 
 from sight.raster import ops
-from sight.raster.decode import decode, read_sound_header
+from sight.raster.decode import decode
+from sight.raster.header import read_intact_header
 from sight.raster.image import Image
 from sight.raster.jpeg.decoder import BLOCK_SIZES, decode_planes, plane_extent
 from sight.raster.jpeg.encoder import encode_jpeg, encode_planes
@@ -16,9 +17,9 @@ from sight.raster.rows import columns
 
 
 def shrink_jpeg(data: bytes, width: int, height: int, quality: int = 85) -> tuple[bytes, Image]:
-    """A JPEG of the given upright size with no metadata, and its luma."""
+    """Return a JPEG of the given upright size with no metadata, and a grey copy of its pixels."""
     check_size(width, height)
-    orientation = read_sound_header(data).orientation
+    orientation = read_intact_header(data).orientation
     jpeg = Jpeg(data)
     if not jpeg.is_ordinary or jpeg.colors not in ("grey", "ycc"):
         image = resize(decode(data, at_least=max(width, height)), width, height)
@@ -34,18 +35,18 @@ def shrink_jpeg(data: bytes, width: int, height: int, quality: int = 85) -> tupl
         plane_width, plane_height = plane_extent(jpeg, index, sizes[index])
         rows = _fit(planes[index], plane_height, down, reverse_rows)
         rows = _fit(columns(rows), plane_width, across, reverse_columns)
-        planes[index] = rows if transposed else columns(rows)  # a sideways photo is spared a transpose
+        planes[index] = rows if transposed else columns(rows)  # a sideways photo needs no second transpose
     return encode_planes(planes, quality), Image(width, height, "L", planes[0])
 
 
 def _fit(lines: list[bytes], before: float, after: float, reverse: bool) -> list[bytes]:
-    """The picture takes `before` lines, and is to take `after`. Either may end partway through a line."""
+    """Resample a picture that spans `before` lines to span `after`. Both may be fractional."""
     start, count = len(lines) - before if reverse else 0, ceil(after)
     return resample(lines[::-1] if reverse else lines, count, (start, start + before * count / after))
 
 
 def _block_size(jpeg: Jpeg, index: int, width: float, height: float) -> int:
-    """The smallest at which a plane still has that many pixels."""
+    """Return the smallest block size at which the plane decodes to at least `width` by `height`."""
     for size in BLOCK_SIZES:
         plane_width, plane_height = plane_extent(jpeg, index, size)
         if plane_width >= width and plane_height >= height:

@@ -1,4 +1,4 @@
-"""Tells the XMP that macOS puts in every screenshot from XMP that may say something private."""
+"""Distinguishes the harmless XMP in every macOS screenshot from XMP that may be private."""
 
 from __future__ import annotations
 

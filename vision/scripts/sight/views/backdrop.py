@@ -16,7 +16,7 @@ _VISIBLE = bytes(32) + b"\1" * 224
 
 
 def choose_backdrop(image: Image) -> tuple[str, Color]:
-    """The first backdrop that hides next to nothing, or else the one that hides least."""
+    """Return white, black or grey: the first that hides almost no content, or else the best of them."""
     shades = _visible_shades(image)
     total = max(1, sum(shades.values()))
 

@@ -1,4 +1,4 @@
-"""Test pictures drawn on the spot, whose content no model can know without seeing them."""
+"""Draws test pictures whose content a model cannot guess without seeing them."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ Point = tuple[float, float]
 
 
 def _arc(x: float, y: float, radius: float, start: int, end: int) -> list[Point]:
-    """Clockwise on the screen from the right, in degrees."""
+    """Return points on an arc. Angles are degrees, clockwise from 3 o'clock."""
     step = 10 if end > start else -10
     angles = map(math.radians, range(start, end + step, step))
     return [(x + radius * math.cos(angle), y + radius * math.sin(angle)) for angle in angles]
 
 
-# One pen stroke each, on a grid 6 wide and 10 high. Left out are digits that pass for letters.
+# Each digit is one pen stroke on a 6x10 grid. 0, 1 and 9 are left out because they resemble letters.
 _STROKES: dict[str, list[Point]] = {
     "2": [*_arc(3, 2.8, 2.8, 190, 400), (0.2, 10), (6, 10)],
     "3": [*_arc(3, 2.3, 2.3, 200, 450), *_arc(3, 7.3, 2.7, 270, 520)],
@@ -41,7 +41,7 @@ def draw_number(digits: str) -> Image:
             steps = 1 + int(math.dist(start, end) / 2)
             for step in range(steps + 1):
                 x, y = (round(a + (b - a) * step / steps) for a, b in zip(start, end))
-                _dab(rows, x, y)
+                _draw_dot(rows, x, y)
     return resize(Image(width, height, "L", [bytes(row) for row in rows]), width // 2, height // 2)
 
 
@@ -50,7 +50,7 @@ def draw_target(size: tuple[int, int], box: Box) -> Image:
     return ops.fill(Image(*size, "RGB", [b"\xff" * (3 * size[0])] * size[1]), box, (255, 0, 0))
 
 
-def _dab(rows: list[bytearray], x: int, y: int) -> None:
+def _draw_dot(rows: list[bytearray], x: int, y: int) -> None:
     for rise in range(-_PEN, _PEN + 1):
         reach = math.isqrt(_PEN**2 - rise**2)
         rows[y + rise][x - reach : x + reach] = bytes(2 * reach)

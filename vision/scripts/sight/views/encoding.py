@@ -1,4 +1,4 @@
-"""Pixels become a view that any endpoint takes: PNG or JPEG, not too small, within the byte budget."""
+"""Encodes pixels as a view that any endpoint accepts: PNG or JPEG, not too small, within the byte budget."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from sight.raster.resize import resize
 from sight.views.sizes import BYTE_BUDGET, PADDED_SIDE, scaled
 from sight.views.view import View
 
-# A PNG that takes more bytes a pixel than this holds a photo, which JPEG keeps as well in far fewer.
+# A PNG with more bytes per pixel than this is probably a photo, and is much smaller as a JPEG.
 PHOTO_BYTES_PER_PIXEL = 1.0
 SMALL_FILE = 300_000
 SHRINK_STEP = 0.7
@@ -27,7 +27,7 @@ def encode_view(
     budget: int = BYTE_BUDGET,
     canvas: tuple[int, int] = (PADDED_SIDE, PADDED_SIDE),
 ) -> View:
-    """`image`, which shows `box` of the source, padded to at least `canvas`."""
+    """Encode `image`, which shows `box` of the source, padding it to at least the size of `canvas`."""
     padded = image
     if image.width < canvas[0] or image.height < canvas[1]:
         padded = ops.pad(image, *canvas, corner_color(image))
@@ -41,7 +41,7 @@ def encode_view(
 
 
 def shrunk(view: View) -> View:
-    """The same view, for an endpoint that found it too large."""
+    """Return a smaller copy of a view that the endpoint rejected as too large."""
     from sight.raster.decode import decode
 
     image = ops.flatten(decode(view.data), (255, 255, 255))

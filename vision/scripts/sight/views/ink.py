@@ -1,4 +1,4 @@
-"""Where a picture has print, and how tall it is. Ink is a change of shade along a row, so any colours do."""
+"""Finds lines of text and measures their height. Text is found by its edges, so it can be any colour."""
 
 from __future__ import annotations
 
@@ -18,11 +18,11 @@ _LEVELS = bytes(
     for step in (abs(value - 128) for value in range(256))
 )
 _HALVED = bytes(shade >> 1 for shade in range(256))
-_REACH = 2  # pixels between the two compared, so that the soft edges of a scan count
+_REACH = 2  # distance between the compared pixels; 2 also catches the blurred edges of a scan
 
 _STRIP = 64
 _SHORTEST_LINE, TALLEST_LINE = 3, 160
-_LINE_DENSITY = 5  # strong edges in an average row of a strip of print
+_LINE_DENSITY = 5  # the fewest strong edges per row, on average, for a run of rows to count as text
 _SHORTEST_LETTER, _WORD_DENSITY = 7, 12
 _CLEAN_SHARE = 0.7
 _ENOUGH_LINES = 12
@@ -31,9 +31,9 @@ _SMALLER_SHARE = 0.2
 
 
 def edge_levels(row: bytes) -> bytes:
-    """For each pixel 0, GRAIN, FAINT or STRONG: how much the shade changes just after it.
+    """Rate the change of shade to the right of each pixel as 0, GRAIN, FAINT or STRONG.
 
-    Shades are halved and the first gets 128 added, so one big subtraction never borrows between bytes.
+    The row is subtracted as one big integer. Halving and adding 128 stops bytes borrowing from each other.
     """
     halved = row.translate(_HALVED)
     ahead = (halved + halved[-1:] * _REACH)[_REACH:]
@@ -47,7 +47,7 @@ def runs(flags: Iterable[bool]) -> list[tuple[int, int]]:
 
 
 class _Line(NamedTuple):
-    """The part of a line of print that lies in one strip."""
+    """The part of a line of text that lies in one vertical strip."""
 
     x: int
     rows: range
@@ -61,29 +61,29 @@ class Ink:
         self.edges = map_rows(edge_levels, self.grey.rows)
 
     def small_print_height(self, box: Box) -> int | None:
-        """The height of the smaller lines of print in `box`, or None if it holds no print.
+        """Return the height of the smaller lines of text in `box`, or None if it has no text.
 
-        Photos have a few runs that look like lines too, but those hold a lesser share of their edges,
-        and seldom lie on plain ground.
+        Photos also have runs that look like text. They are told apart because those runs contain a smaller
+        share of all edges and rarely have a plain background.
         """
         lines, all_edges = self._lines(box)
         plain = sum(line.grain <= _STRIP // 5 for line in lines)
-        on_plain_ground = plain >= min(_ENOUGH_LINES, len(lines) / 2)
+        on_plain_background = plain >= min(_ENOUGH_LINES, len(lines) / 2)
         if not lines or not (
-            on_plain_ground or sum(line.edges for line in lines) >= _PRINT_SHARE * all_edges
+            on_plain_background or sum(line.edges for line in lines) >= _PRINT_SHARE * all_edges
         ):
             return None
-        # Weighted by height, so that specks and dashed rules do not pass for small print.
+        # Weight by height, so that specks and dashed lines are not mistaken for small text.
         heights = sorted(len(line.rows) for line in lines)
         reached = list(accumulate(heights))
         usual = heights[bisect_left(reached, reached[-1] * _SMALLER_SHARE)]
         return min(_footnote_heights(lines, usual), default=usual)
 
     def _lines(self, box: Box) -> tuple[list[_Line], int]:
-        """The lines of print, and the number of strong edges in all.
+        """Return the lines of text and the total number of strong edges.
 
-        Narrow strips see each column of a layout by itself. In one, a line of print is a short run of
-        rows that are dense with edges, with none above and below.
+        The box is scanned in narrow vertical strips, so that columns are measured separately. Within a strip,
+        a line of text is a short run of rows with many edges, between rows that have none.
         """
         left, top, right, bottom = box
         lines, all_edges = [], 0
@@ -103,7 +103,7 @@ class Ink:
 
 
 def _footnote_heights(lines: list[_Line], usual: int) -> list[int]:
-    """On a clean screen even one word counts, if it is half the usual size and is not punctuation."""
+    """Return the heights of words at most half the usual size. Noisy images give none."""
     if sum(line.grain == 0 for line in lines) < _CLEAN_SHARE * len(lines):
         return []
     larger = {(line.x, y) for line in lines if len(line.rows) > usual / 2 for y in line.rows}

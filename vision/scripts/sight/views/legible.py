@@ -1,4 +1,4 @@
-"""Never shrink print past reading: measures it, and makes tiles at a scale where it can be read."""
+"""Keeps text readable: measures its height and, if the overview is too small, cuts larger-scale tiles."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from sight.views.sizes import FITTED_SIDE, MOST_ENLARGED, fitting_scale
 from sight.views.tiling import SHRINK, Cutter, Tile
 from sight.views.view import View
 
-# Heights of a line's ink in a view. Ink is about three quarters of the font size.
+# Heights of a line of text in a view, in pixels. Letters are about three quarters of the font size.
 SMALLEST_PRINT = 5  # anything less is dithering or texture
 BARELY_READABLE = 8
 READABLE = 9
@@ -21,12 +21,12 @@ COMFORTABLE = 12
 TALLEST_TILE = 1024
 LONG_ASPECT = 2.5
 LONG_SHRINK = 0.75
-# Wrapping every line to win back so little does more harm than the shrinking.
+# At this scale or above, wrapping every line would hurt reading more than the shrinking does.
 SLIGHT_SHRINK = 0.8
 
 
 def make_legible(picture: Picture, overview: View, wide_lines: str) -> tuple[View, list[View]]:
-    """The overview, enlarged if its print is small, and the tiles that it needs."""
+    """Return the overview, enlarged if its text is small, and any tiles needed to read it."""
     box = overview.box
     size = _size(box)
     long = max(size) > LONG_ASPECT * min(size) and overview.scale < LONG_SHRINK
@@ -63,20 +63,20 @@ def make_legible(picture: Picture, overview: View, wide_lines: str) -> tuple[Vie
 
 
 def _may_hold_small_print(picture: Picture, overview: View) -> bool:
-    """Spares a photo the full decode, by judging from a reduced copy."""
+    """Check a reduced copy for small text, so that a photo need not be decoded at full size."""
     if picture.luma is None:
         return True
-    survey = picture.luma
-    if max(survey.size) < min(FITTED_SIDE, max(picture.width, picture.height)):
+    reduced = picture.luma
+    if max(reduced.size) < min(FITTED_SIDE, max(picture.width, picture.height)):
         if max(picture.width, picture.height) < 2 * FITTED_SIDE:
             return True
-        survey = picture.source.decode(at_least=FITTED_SIDE)
-    line = Ink(survey).small_print_height((0, 0, *survey.size))
-    return line is not None and line * overview.width / survey.width < READABLE + 1
+        reduced = picture.source.decode(at_least=FITTED_SIDE)
+    line = Ink(reduced).small_print_height((0, 0, *reduced.size))
+    return line is not None and line * overview.width / reduced.width < READABLE + 1
 
 
 def _tile_scale(fits_width: float, overview_scale: float, line: int | None, wide_lines: str) -> float:
-    """Whole lines are worth smaller print, as long as it can be read and is larger than the overview's."""
+    """Choose the scale of tiles. Prefer one at which whole lines fit, if the text stays readable."""
     if line is None:
         return min(1, fits_width) if fits_width >= 0.5 or wide_lines == SHRINK else 1
     comfortable = min(MOST_ENLARGED, COMFORTABLE / line)

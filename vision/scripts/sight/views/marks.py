@@ -1,4 +1,4 @@
-"""The edges that belong to print, without those of borders, shadows and specks.
+"""Finds marks: the edges that belong to text, leaving out borders, shadows and specks.
 
 A row is one integer with a bit for each pixel, so that a shift or an AND acts on the whole row.
 """
@@ -12,21 +12,21 @@ from collections.abc import Callable
 from sight.raster.image import Box
 from sight.views.ink import FAINT, STRONG, TALLEST_LINE, Ink
 
-# In heights of a line of print: what runs straight down for longer than this, and than any heading's
-# letters, is a border. What is shorter than the others is a speck.
+# These are multiples of the line height. A vertical edge longer than _BORDER (and than TALLEST_LINE) is a
+# border. A mark shorter than _SPECK, or a faint one shorter than _FAINT_SPECK, is a speck.
 _BORDER = 4
 _SPECK = 0.3
-_FAINT_SPECK = 0.55  # a JPEG rings faintly around each speck
+_FAINT_SPECK = 0.55  # larger, because JPEG compression leaves a faint halo around each speck
 
 
-def lasting(rows: list[int], height: int) -> list[int]:
-    """Only the bits that are set in `height` rows on end."""
+def vertical_runs(rows: list[int], height: int) -> list[int]:
+    """Keep only the bits that are set in at least `height` consecutive rows."""
     starts = _combine_window(rows + [0] * (height - 1), height, operator.and_)
     return _combine_window([0] * (height - 1) + starts, height, operator.or_)
 
 
 def _combine_window(rows: list[int], height: int, combine: Callable[[int, int], int]) -> list[int]:
-    """Each run of `height` rows, combined. Each pass doubles the rows that an entry covers."""
+    """Combine each window of `height` consecutive rows. Each pass doubles the window's size."""
     covered = 1
     while covered < height:
         step = min(covered, height - covered)
@@ -36,8 +36,8 @@ def _combine_window(rows: list[int], height: int, combine: Callable[[int, int], 
 
 
 def _taller(rows: list[int], share: float, line: int) -> list[int]:
-    """The marks that are taller than this share of a line. Widening lets a slanted stroke count."""
-    bodies = lasting([_widened(row, line // 8) for row in rows], max(2, round(share * line)))
+    """Keep the marks taller than `share` of a line. They are widened first, so slanted strokes count."""
+    bodies = vertical_runs([_widened(row, line // 8) for row in rows], max(2, round(share * line)))
     return list(map(operator.and_, rows, bodies))
 
 
@@ -55,7 +55,7 @@ def _bits(rows: list[bytes], level: int) -> list[int]:
 
 
 class Marks:
-    """`line` is the height of the print, or None if the picture has none that could be measured."""
+    """The marks of a picture. `line` is the height of its text, or None if no text was found."""
 
     def __init__(self, ink: Ink, line: int | None) -> None:
         self.grey = ink.grey
@@ -63,7 +63,9 @@ class Marks:
         self._visible: list[int] | None = None
         if line:
             visible = _bits(ink.edges, FAINT)
-            visible = list(map(operator.xor, visible, lasting(visible, max(_BORDER * line, TALLEST_LINE))))
+            visible = list(
+                map(operator.xor, visible, vertical_runs(visible, max(_BORDER * line, TALLEST_LINE)))
+            )
             self._strong = list(map(operator.and_, self._strong, visible))
             strong, faint = _taller(self._strong, _SPECK, line), _taller(visible, _FAINT_SPECK, line)
             self._visible = list(map(operator.or_, strong, faint))
@@ -76,7 +78,7 @@ class Marks:
         """The empty columns of `box` that have marks on both sides."""
         columns = self._columns(self._visible or self._strong, box)
         strong = self._columns(self._strong, box)
-        # In a noisy photo faint marks are everywhere, and only the strong ones tell.
+        # A noisy photo has faint marks everywhere, so use only the strong ones there.
         columns = strong if columns.count("0") < strong.count("0") / 2 else columns
         return [(box[0] + gap.start(), box[0] + gap.end()) for gap in re.finditer("(?<=1)0+(?=1)", columns)]
 

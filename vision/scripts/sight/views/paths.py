@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from sight.errors import ImageError
 
-# Only for telling what a user meant by a name. An image's type comes from its bytes.
+# Used only to guess whether an argument names an image. The real type comes from the file's bytes.
 IMAGE_ENDINGS = (
     *(".png", ".jpg", ".jpeg", ".jfif", ".gif", ".bmp", ".webp", ".ico"),
     *(".avif", ".heic", ".heif", ".tif", ".tiff", ".svg", ".pdf"),
@@ -26,10 +26,10 @@ def path_of_url(url: str) -> str:
 
 
 def find_file(path: str) -> str | None:
-    """`path`, or the one file beside it whose name differs only in ways that nobody can see.
+    """Return `path`, or the one file in its folder whose name differs only in spacing or Unicode form.
 
-    macOS puts a narrow no-break space before AM and PM in a screenshot's name, and models retype it
-    as a plain one.
+    macOS puts a narrow no-break space before AM and PM in a screenshot's name, and models retype it as a
+    plain space.
     """
     if os.path.exists(path):
         return path

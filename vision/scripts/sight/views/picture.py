@@ -25,12 +25,12 @@ from sight.views.source import Source
 from sight.views.untouched import file_view, fits_as_it_is
 from sight.views.view import View
 
-# Enlarging a small part past this adds tokens, and nothing to read.
+# Enlarging a region beyond this size costs tokens without making it easier to read.
 ENLARGED_SIDE = 1024
 
 
 class Picture:
-    """Decodes only when, and only as finely as, a view needs it. `notes` says what was done."""
+    """Decodes pixels only when a view needs them. `notes` lists the changes made to the picture."""
 
     def __init__(
         self,
@@ -45,7 +45,7 @@ class Picture:
         self.side = max_side or FITTED_SIDE
         self.canvas = canvas  # if given, the exact size of every view
         self.notes: list[str] = []
-        self.luma: Image | None = None  # of a shrunk JPEG, where it came for free
+        self.luma: Image | None = None  # a reduced grey copy, left over from shrinking a JPEG
         self._max_side = max_side
         self._budget = budget
         self.flattened = False
@@ -74,7 +74,7 @@ class Picture:
         header = self.source.header
         if fits_as_it_is(self.source, self._max_side, self._budget):
             if header.has_alpha:
-                self.pixels  # noqa: B018 (screenshots often have an alpha channel that hides nothing)
+                self.pixels  # noqa: B018 (decoding sets `flattened` if any pixel is really transparent)
             if not self.flattened and not header.private:
                 return file_view(self.source)
             if not self.flattened and max(self.width, self.height) <= self.side:
@@ -97,7 +97,7 @@ class Picture:
         return self.render(part, box, label, min(MOST_ENLARGED, enlarged))
 
     def render(self, image: Image, box: Box, label: str, scale: float) -> View:
-        """`image` at `scale`, or as near to it as fits."""
+        """Encode `image` at `scale`, or at the largest scale that fits."""
         width, height = self.canvas or (self.side, self.side)
         scale = min(scale, width / image.width, height / image.height)
         if scale != 1:

@@ -50,8 +50,8 @@ def plan_views(
     picture = Picture(source, max_side, page, budget, canvas)
     overview = picture.cut(parse_box(region, picture.width, picture.height)) if region else picture.whole()
     tiles: list[View] = []
-    is_the_file = fits and overview.scale == 1 and not picture.flattened
-    if not is_the_file and overview.mime != "image/webp":
+    unchanged = fits and overview.scale == 1 and not picture.flattened
+    if not unchanged and overview.mime != "image/webp":
         overview, tiles = make_legible(picture, overview, wide_lines)
     notes = [*source.notes, *picture.notes, *_changes(source, overview, tiles, bool(region))]
     return ViewPlan(overview, tiles, notes or ["sent as it is"])

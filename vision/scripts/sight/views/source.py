@@ -15,13 +15,13 @@ from urllib.parse import unquote_to_bytes, urljoin
 from sight.errors import ImageError, UsageError
 from sight.raster.header import Header, read_header
 from sight.raster.image import Image
-from sight.raster.limits import MAX_BYTES
+from sight.raster.limits import MAX_BYTES, check_bytes
 from sight.raster.verify import verify
+from sight.views.boxes import parse_box
 from sight.views.paths import find_file, path_of_url
 
 FETCH_SECONDS = 30.0
 FETCH_LIMIT = 64 << 20
-PAGED_FORMATS = ("pdf", "tiff")
 
 
 class Source:
@@ -30,7 +30,7 @@ class Source:
         self.data = data
         self.id = image_id(data) if data else ""
         self.path: str | None = None
-        self.url: str | None = None  # set, with no data and no id, if only the endpoint will fetch it
+        self.url: str | None = None  # set instead of data and id when the endpoint will fetch the image
         self.notes: list[str] = []
         self.page_masks: Sequence[str] = ()  # blacked out on each page as it is decoded
 
@@ -41,14 +41,17 @@ class Source:
 
     @property
     def pages(self) -> int:
-        return self.header.frames if self.data and self.header.format in PAGED_FORMATS else 1
+        return self.header.pages if self.data else 1
 
     def decode(self, at_least: int | None = None, page: int = 1) -> Image:
         from sight.raster.decode import decode
-        from sight.views.masks import black_out
+        from sight.raster.ops import fill
 
         with self.named_errors():
-            return black_out(decode(self.data, at_least=at_least, page=page), self.page_masks)
+            image = decode(self.data, at_least=at_least, page=page)
+        for mask in self.page_masks:
+            image = fill(image, parse_box(mask, *image.size))
+        return image
 
     @contextlib.contextmanager
     def named_errors(self) -> Iterator[None]:
@@ -77,14 +80,12 @@ def from_bytes(data: bytes, name: str) -> Source:
     with source.named_errors():
         if not data:
             raise ImageError("the file is empty", "Save or copy the image again.")
-        if len(data) > MAX_BYTES:
-            raise _too_many_bytes()
         verify(data, source.header)
     return source
 
 
 def load(argument: str, fetch: bool = True, seconds: float = FETCH_SECONDS) -> Source:
-    """A path, `-`, or a file:, data: or http(s): URL. Without `fetch`, a web image stays an address."""
+    """Load a path, `-`, or a file:, data: or http(s): URL. A web URL is downloaded only if `fetch`."""
     scheme = argument[:5].lower()
     if argument == "-":
         if sys.stdin is None or sys.stdin.isatty():
@@ -101,10 +102,10 @@ def load(argument: str, fetch: bool = True, seconds: float = FETCH_SECONDS) -> S
     return _read_file(path_of_url(argument) if scheme == "file:" else argument)
 
 
-def _read_file(asked: str) -> Source:
-    path = find_file(asked)
+def _read_file(given: str) -> Source:
+    path = find_file(given)
     if path is None:
-        raise ImageError(f"{asked}: no such file", "Check the path. Images come first, the question last.")
+        raise ImageError(f"{given}: no such file", "Check the path. Images come first, the question last.")
     if os.path.isdir(path):
         raise ImageError(
             f"{path}: this is a folder, not an image", "Name a file in it, or use see.py --each."
@@ -113,21 +114,16 @@ def _read_file(asked: str) -> Source:
     name = path.encode("utf-8", "replace").decode()
     try:
         size = os.path.getsize(path)
-        if size > MAX_BYTES:
-            too_many = _too_many_bytes()
-            raise ImageError(f"{name}: {too_many.cause}", too_many.fix)
+        with Source(name, b"").named_errors():
+            check_bytes(size)
         with open(path, "rb") as file:
             source = from_bytes(file.read(size or MAX_BYTES + 1), name)  # a pipe has no size
     except OSError as error:
         raise ImageError(f"{name}: {error.strerror}") from None
     source.path = path
-    if path != os.path.expanduser(asked):
+    if path != os.path.expanduser(given):
         source.notes.append(f"used the near match {os.path.basename(name)}")
     return source
-
-
-def _too_many_bytes() -> ImageError:
-    return ImageError(f"the file is over the limit of {MAX_BYTES >> 20} MB", "Use a smaller copy.")
 
 
 def _data_of_url(url: str) -> bytes:
@@ -144,16 +140,18 @@ def _data_of_url(url: str) -> bytes:
 def _download(url: str, seconds: float) -> bytes:
     from sight import net
 
-    by_hand = "Download the image yourself, and give its path."
+    advice = "Download the image yourself, and give its path."
     try:
         response = net.exchange(
             url, {"Accept": "image/png, image/jpeg, */*;q=0.5"}, None, seconds, FETCH_LIMIT
         )
     except net.NetworkError as error:
-        raise ImageError(f"{url}: {error}", by_hand) from None
+        raise ImageError(f"{url}: {error}", advice) from None
     if 300 <= response.status < 400:
         target = urljoin(url, response.headers.get("location", ""))[:2000]
-        raise ImageError(f"{url}: it redirects to {target}", "Redirects are not followed: name that address.")
+        raise ImageError(
+            f"{url}: it redirects to {target}", "Redirects are not followed: give that address instead."
+        )
     if response.status != 200:
-        raise ImageError(f"{url}: the server answered {response.status}", by_hand)
+        raise ImageError(f"{url}: the server answered {response.status}", advice)
     return response.body

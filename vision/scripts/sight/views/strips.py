@@ -1,4 +1,4 @@
-"""Different views of one page, for reads that must not share their mistakes."""
+"""Makes different views of one page, so that repeated reads are unlikely to make the same mistake."""
 
 from __future__ import annotations
 
@@ -16,39 +16,41 @@ from sight.views.view import View
 WHOLE, PRINTED_AREA, STRIP = "whole", "printed area", "strip"  # labels of views
 STRIP_SHAPE = 0.55  # height over width: about ten lines of a till receipt
 MAX_STRIPS = 12  # a longer page gets taller strips
-_SURVEY_SIDE = 900
+_MAP_SIDE = 900
 _FAINTEST_EDGE = 10  # grey levels; anything less is noise
-_STRAY_SHARE = 0.03  # of all ink: specks, a paper's edge, a pencilled number
+_STRAY_SHARE = 0.03  # a smaller share of all edges is ignored: specks, the paper's edge, a pencil note
 
 
 def page_views(source: Source, max_side: int | None, page: int) -> tuple[View, View, list[str]]:
-    """The whole page, its printed area at another scale, and what was done to the picture."""
+    """Return a view of the whole page, one of its printed area at another scale, and the notes."""
     picture = Picture(source, max_side, page)
-    area = _survey(picture).printed_area()
+    area = _map_print(picture).printed_area()
     whole = picture.whole()
-    return whole, _recut(picture, area, PRINTED_AREA, [whole.scale]), picture.notes
+    return whole, _render_enhanced(picture, area, PRINTED_AREA, [whole.scale]), picture.notes
 
 
 def strip_views(source: Source, max_side: int | None, page: int) -> list[View]:
     picture = Picture(source, max_side, page)
-    boxes = _survey(picture).strips()
-    return [_recut(picture, box, f"{STRIP} {n} of {len(boxes)}", []) for n, box in enumerate(boxes, 1)]
+    boxes = _map_print(picture).strips()
+    return [
+        _render_enhanced(picture, box, f"{STRIP} {n} of {len(boxes)}", []) for n, box in enumerate(boxes, 1)
+    ]
 
 
 def closer_view(
     source: Source, max_side: int | None, page: int, box: Box, label: str, used_scales: list[float]
 ) -> View:
-    return _recut(Picture(source, max_side, page), box, label, used_scales)
+    return _render_enhanced(Picture(source, max_side, page), box, label, used_scales)
 
 
-def _survey(picture: Picture) -> PrintMap:
+def _map_print(picture: Picture) -> PrintMap:
     grey = ops.to_mode(picture.pixels, "L")
-    small = resize(grey, *scaled(grey.size, min(1, fitting_scale(grey.size, _SURVEY_SIDE))))
+    small = resize(grey, *scaled(grey.size, min(1, fitting_scale(grey.size, _MAP_SIDE))))
     return PrintMap(small, *grey.size)
 
 
-def _recut(picture: Picture, box: Box, label: str, used_scales: list[float]) -> View:
-    """`box` at full contrast and a scale of its own, so that the model meets other pixels than before."""
+def _render_enhanced(picture: Picture, box: Box, label: str, used_scales: list[float]) -> View:
+    """Render `box` at full contrast and at a scale not yet used, so the model sees different pixels."""
     part = ops.crop(picture.pixels, box)
     enlarged = max(1.25, min(MOST_ENLARGED, fitting_scale(part.size, ENLARGED_SIDE)))
     scale = min(enlarged, fitting_scale(part.size, picture.side))
@@ -58,7 +60,7 @@ def _recut(picture: Picture, box: Box, label: str, used_scales: list[float]) -> 
 
 
 def _stretched(image: Image) -> Image:
-    """Faded thermal print, made dark again. A nearly flat picture is left alone, as it holds only noise."""
+    """Stretch the contrast to darken faded text. A nearly flat picture is only noise, and is left alone."""
     sample = b"".join(image.rows[::3])[::5]
     dark, light = _percentile(sample, 0.005), _percentile(sample, 0.995)
     if light - dark < 3 * _FAINTEST_EDGE:
@@ -68,10 +70,10 @@ def _stretched(image: Image) -> Image:
 
 
 class PrintMap:
-    """Where a small grey copy of a page has sharp changes of tone, which print has and paper lacks."""
+    """Locates the text on a page by finding sharp edges in a small grey copy of it."""
 
     def __init__(self, grey: Image, width: int, height: int) -> None:
-        """`width` and `height` are the page's own; every box that comes back is in those pixels."""
+        """`width` and `height` are the full size of the page. Returned boxes use that scale."""
         self._size = width, height
         self._scale = width / grey.width, height / grey.height
         steps = [bytes(map(abs, map(sub, row, row[2:]))) for row in grey.rows]
@@ -81,26 +83,26 @@ class PrintMap:
         # A row that only crosses the paper's two edges holds no print.
         marks = [row if row.count(b"\0\1") > 3 else bytes(len(row)) for row in marks]
         span, joined = len(marks[0]), b"".join(marks)
-        self._left, self._right = _bulk([joined[x::span].count(1) for x in range(span)], grey.width)
+        self._left, self._right = _content_span([joined[x::span].count(1) for x in range(span)], grey.width)
         self._rows = [row.count(1, self._left, self._right) for row in marks]
-        self._top, self._bottom = _bulk(self._rows, grey.height)
+        self._top, self._bottom = _content_span(self._rows, grey.height)
 
     def printed_area(self) -> Box:
         return self._box(self._top, self._bottom)
 
     def strips(self) -> list[Box]:
-        """Top to bottom, each sharing half its height with the next, so most lines are in two."""
+        """Return strips from top to bottom. They overlap by half, so most lines appear in two."""
         tall = self._bottom - self._top
         halves = round(2 * tall / (STRIP_SHAPE * (self._right - self._left)))
         halves = min(max(halves, 3), MAX_STRIPS + 1)
         step = tall / halves
-        inner = [self._blankest(self._top + step * n, step / 3) for n in range(1, halves)]
+        inner = [self._emptiest_row(self._top + step * n, step / 3) for n in range(1, halves)]
         cuts = [self._top, *inner, self._bottom]
         least = sum(self._rows) * _STRAY_SHARE
         spans = [(top, bottom) for top, bottom in zip(cuts, cuts[2:]) if sum(self._rows[top:bottom]) >= least]
         return list(dict.fromkeys(self._box(top, bottom) for top, bottom in spans)) or [self.printed_area()]
 
-    def _blankest(self, near: float, reach: float) -> int:
+    def _emptiest_row(self, near: float, reach: float) -> int:
         rows = range(int(near - reach), int(near + reach) + 1)
         return min(rows, key=lambda y: (sum(self._rows[max(y - 1, 0) : y + 2]), abs(y - near)))
 
@@ -118,8 +120,8 @@ class PrintMap:
         )
 
 
-def _bulk(profile: list[int], whole: int) -> tuple[int, int]:
-    """The span of `profile` without small marks that stand far off at either end."""
+def _content_span(profile: list[int], whole: int) -> tuple[int, int]:
+    """Return the start and end of the content in `profile`, ignoring small isolated marks at the ends."""
     floor = sorted(profile)[len(profile) * 9 // 10] * 0.04 if profile else 0
     gap = max(len(profile) // 25, 2)
     groups: list[list[int]] = []

@@ -1,4 +1,4 @@
-"""The common case: a file that is fit to send as it is, with no decoding."""
+"""The fast path: a file that can be sent unchanged, with no decoding."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from sight.views.view import View
 
 
 def fits_as_it_is(source: Source, max_side: int | None, budget: int = BYTE_BUDGET) -> bool:
-    """True if nothing but transparency or private metadata can stand in the way."""
+    """Whether the format and size allow sending it unchanged. Callers check alpha and private metadata."""
     header = source.header
     return (
         header.portable
@@ -20,7 +20,7 @@ def fits_as_it_is(source: Source, max_side: int | None, budget: int = BYTE_BUDGE
 
 
 def file_view(source: Source, data: bytes | None = None) -> View:
-    """The file itself, or `data` that shows the same pixels in the same format."""
+    """Return a view of the file's own bytes, or of `data`, a copy with the same pixels and format."""
     header = source.header
     mime = {"svg": "image/svg+xml", "pdf": "application/pdf"}.get(header.format, f"image/{header.format}")
     return View(data or source.data, mime, (header.width, header.height), (0, 0, header.width, header.height))

@@ -1,4 +1,4 @@
-"""A picture as it is sent, with its map back to the source."""
+"""An image as it is sent to the model, and how its coordinates map back to the source."""
 
 from __future__ import annotations
 
@@ -19,10 +19,10 @@ class View:
         self.page = page
         self.content = size  # the part that `box` fills; the rest, right and below, is padding
         self.url: str | None = None  # passed on in place of `data`
-        self.folded = False  # long lines were wrapped, so places in it map to nothing
+        self.folded = False  # long lines were wrapped, so its coordinates do not map to the source
         self.overlaps = False  # it repeats the end of the tile before it
-        self.too_small = False  # its print had to be shrunk past reading
-        self.may_shrink = True  # False where the exact size or bytes are the point
+        self.too_small = False  # its text had to be shrunk until it may be unreadable
+        self.may_shrink = True  # False if the exact size or bytes must be kept
 
     @classmethod
     def of_url(cls, url: str) -> View:
@@ -35,7 +35,7 @@ class View:
         return self.content[0] / max(1, self.box[2] - self.box[0])
 
     def to_source(self, box: Sequence[float]) -> Box:
-        """A box in this view's pixels, in pixels of the source."""
+        """Convert a box from this view's pixels to the source's pixels."""
         left, top, right, bottom = self.box
 
         def place(value: float, shown: int, start: int, end: int) -> int:

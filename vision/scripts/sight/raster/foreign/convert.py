@@ -1,7 +1,6 @@
-"""Decodes through a converter.
+"""Decodes a file with an external converter program.
 
-Converters disagree on whether to apply an orientation. So each gets a copy of the file that states none,
-and the turn is made here.
+Converters disagree on whether to apply an orientation, so they get a copy with none and it is applied here.
 """
 
 from __future__ import annotations

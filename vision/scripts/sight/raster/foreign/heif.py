@@ -18,7 +18,7 @@ Span = tuple[int, int]
 
 
 class Heif:
-    """The primary picture: what it is coded at, the part of that which is shown, and how it is turned."""
+    """The primary picture's coded size, visible area and orientation."""
 
     def __init__(self, data: bytes) -> None:
         self.data = data
@@ -67,14 +67,14 @@ class Heif:
         raise limits.too_many_parts(self.format)
 
     def _find(self, inside: Span, *path: bytes) -> Span:
-        """An empty span at the end of the file if there is no such box."""
+        """Return the span of the box at `path`, or an empty span at the end of the file if it is missing."""
         for wanted in path:
             missing = len(self.data), len(self.data)
             inside = next((span for name, span in self._boxes(inside) if name == wanted), missing)
         return inside
 
     def _property_links(self) -> Iterator[tuple[int, bytes, Span, int]]:
-        """An item, the name and contents of one of its properties, and where the link between them is."""
+        """Yield an item, the name and span of one of its properties, and the offset of their link."""
         properties = list(self._boxes(self._find(self.meta, b"iprp", b"ipco")))
         start, end = self._find(self.meta, b"iprp", b"ipma")
         id_bytes, link_bytes = 4 if self.data[start] else 2, 1 + (self.data[start + 3] & 1)
@@ -115,7 +115,7 @@ class Heif:
         return max(1, self._number(start + _VERSION_BYTES + 4, 4)) if start < end else 1
 
     def unturned(self) -> bytes:
-        """The file with its turns and mirrorings renamed, and marked as safe for a reader to pass over."""
+        """Return a copy whose rotation and mirror properties are renamed, so that readers ignore them."""
         data = bytearray(self.data)
         for _, name, (start, _), link in self.links:
             if name in _TURNS:

@@ -46,7 +46,7 @@ def read_output(path: Path, sizes: Collection[tuple[int, int]]) -> Image:
 
 
 def unpremultiplied(image: Image) -> Image:
-    """For RGBA whose colours come multiplied by alpha, as ffmpeg's drawings of SVG do."""
+    """Undo premultiplied alpha, which ffmpeg produces when it draws an SVG."""
 
     def restore(row: bytes) -> bytes:
         restored = bytearray(row)

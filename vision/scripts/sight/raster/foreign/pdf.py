@@ -51,7 +51,7 @@ def _ask_poppler(data: bytes, page: int) -> tuple[int, float, float]:
             if "password" in str(error):
                 raise ImageError("the PDF is locked with a password", "Save a copy without one.") from None
             raise programs.unreadable("pdf", [f"pdfinfo: {error}"]) from None
-    # The last of each, because the document's title comes first and may hold any text.
+    # Use the last match of each field, because the title comes first and may contain any text.
     counts = re.findall(r"^Pages: +(\d+)", report, re.MULTILINE)
     sizes = re.findall(rf"^Page +{page} size: +{_NUMBER} x {_NUMBER}", report, re.MULTILINE)
     turns = re.findall(rf"^Page +{page} rot: +(\d+)", report, re.MULTILINE)

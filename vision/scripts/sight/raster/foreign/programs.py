@@ -1,4 +1,4 @@
-"""Runs the converter programs on PATH: no shell, a time limit, a private folder, the format stated."""
+"""Runs converter programs from PATH, with no shell, a time limit, a private folder and an explicit format."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class _Format(NamedTuple):
     install: str
 
 
-# ImageMagick is not given SVG or PDF: both are routes to its scripting language and to local files.
+# ImageMagick is never given SVG or PDF, which could make it run scripts or read local files.
 _FORMATS = {
     "avif": _Format("AVIF", "avifdec heif-dec heif-convert sips magick convert ffmpeg", "libavif (avifdec)"),
     "heic": _Format("HEIC", "sips magick heif-dec heif-convert convert ffmpeg", "libheif (heif-convert)"),
@@ -57,21 +57,21 @@ _FORMATS = {
 
 
 class Job(NamedTuple):
-    """A picture that is not `size` (or `other_size`), or lacks alpha that it should have, is a failure."""
+    """A conversion. It fails if the result is not `size` or `other_size`, or has lost its alpha."""
 
     format: str
     data: bytes
     size: tuple[int, int]
     has_alpha: bool = False
     other_size: tuple[int, int] | None = None
-    depth: int = 8  # ImageMagick rounds 16 bits to 8, where all else here keeps the upper 8
+    depth: int = 8  # ImageMagick rounds 16 bits to 8, but our decoders keep the upper 8
     plain: bool = True  # for other TIFFs, ffmpeg reports success and gives a black picture
     page: int = 1
     dpi: float = 0
 
 
 class ProgramError(Exception):
-    """One program failed. Another may not."""
+    """One converter failed, so the next should be tried."""
 
 
 def convert(job: Job) -> Image:
@@ -106,7 +106,7 @@ def unreadable(format: str, failures: list[str]) -> ImageError:
 
 
 def find_program(name: str, folder: str | None = None) -> str | None:
-    if name == "convert" and sys.platform == "win32":  # that one converts disks
+    if name == "convert" and sys.platform == "win32":  # Windows's convert.exe is a disk tool
         return None
     path = shutil.which(name, path=folder)
     return path if path and os.path.isabs(path) else None  # Windows also looks in the working directory
@@ -135,7 +135,7 @@ def private_folder(name: str, data: bytes) -> Iterator[Path]:
 
 
 def run(command: list[str], folder: Path) -> str:
-    """What the program printed. It gets none of our settings, which include keys."""
+    """Run a program and return its output. Our settings are withheld from it, as they include keys."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("VISION_")}
     environment.update(TMPDIR=str(folder), MAGICK_TEMPORARY_PATH=str(folder), LC_ALL="C")
     log = folder / "log"  # not a pipe, which a child of the program could hold open past the time limit

@@ -32,7 +32,7 @@ _PIXELS_PER = {
 _NUMBER = r"[-+]?(?:\d{1,20}(?:\.\d{0,30})?|\.\d{1,30})(?:e[-+]?\d{1,2})?"
 _OUTSIDE_CSS = re.compile(r"""@import|url\((?![\s'"]*(?:#|data:))""", re.IGNORECASE)
 _DROPPED_ELEMENTS = ("script", "include")
-_MAX_ENTITY_LENGTH = 256  # drawing programs use entities for namespaces and styles; bombs need more
+_MAX_ENTITY_LENGTH = 256  # enough for namespaces and styles, but not for an XML entity bomb
 _MAX_NESTING = 3  # of SVGs embedded in SVGs
 _PARSER_ERRORS = (expat.ExpatError, ValueError, LookupError)  # the last two for an unknown encoding
 
@@ -84,7 +84,7 @@ def _parse(parser: expat.XMLParserType, data: bytes) -> None:
 
 
 def _length(text: str) -> float:
-    """In pixels; 0 if it is missing or relative."""
+    """Convert a length to pixels. Return 0 if it is missing or relative."""
     match = re.fullmatch(f"({_NUMBER})([a-z]*)", text.strip().lower())
     return max(0.0, float(match[1]) * _PIXELS_PER.get(match[2], 0)) if match else 0.0
 
@@ -152,7 +152,7 @@ def _without_outside_css(css: str) -> str:
 
 
 def _inner_reference(reference: str, nesting: int) -> str:
-    """A reference to a part of the drawing or to embedded data stays; any other comes to point nowhere."""
+    """Keep a reference to a part of the drawing or to embedded data, and disable any other."""
     kind, _, contents = reference.partition(",")
     if kind.lower().startswith("data:image/svg") and nesting < _MAX_NESTING:
         with contextlib.suppress(binascii.Error, ImageError):

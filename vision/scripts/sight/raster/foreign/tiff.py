@@ -58,7 +58,7 @@ def read_header(data: bytes) -> Header:
 
 
 class TiffPage:
-    """`data` is a TIFF of this page alone that states no orientation; `header` states the true one."""
+    """One page. `data` is a TIFF of only this page with no orientation; `header` has the real one."""
 
     def __init__(self, data: bytes, number: int) -> None:
         file = Directories(data)

@@ -1,4 +1,4 @@
-"""A GIF's blocks: everything short of the pixels."""
+"""Reads a GIF's blocks without decoding pixels."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class Gif:
                 start, kind = at, data[at]
                 if kind == _TRAILER:
                     return at + 1
-                if kind == 0:  # and some put an empty block too many
+                if kind == 0:  # some encoders write an extra empty block
                     at += 1
                     continue
                 if kind not in (_EXTENSION, _FRAME):

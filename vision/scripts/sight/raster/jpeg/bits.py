@@ -1,4 +1,4 @@
-"""A scan's coded data, with no bit buffer: `windows[p]` is the 16 bits that start at bit p."""
+"""Reads a scan's coded data without a bit buffer: `windows[p]` is the 16 bits that start at bit p."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from itertools import accumulate
 from sight.errors import ImageError
 from sight.raster.limits import damaged
 
-MARGIN_BYTES = 2600  # the most that one unit of ten blocks can take
+MARGIN_BYTES = 2600  # the most bytes that one unit (MCU) of ten blocks can take
 _CHUNK_BYTES = 32768
 _RESTART = re.compile(rb"\xff[\xd0-\xd7]")
 _TOP_BIT = bytes(128) + b"\1" * 128
@@ -48,11 +48,11 @@ class Bits:
         return self.windows, position & 7, self.limit
 
     def single_bits(self) -> bytearray:
-        """The same stretch as `windows`, a byte for each bit."""
+        """Return the data that `windows` covers, with one byte for each bit."""
         return self._buffer[1::2].translate(_TOP_BIT)
 
     def stretches(self, units: int) -> Iterator[tuple[range, bool]]:
-        """Cuts a row of units at the restarts. With each stretch: whether a restart came before it."""
+        """Split a row of units at restart markers. Yield each range and whether a restart precedes it."""
         start = 0
         while start < units:
             restarted = bool(self._interval) and not self._units_left

@@ -1,4 +1,4 @@
-"""Between JPEG's planes and RGB."""
+"""Converts between JPEG's colour planes and RGB."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from sight.raster.rows import INVERTED, interleave, separate
 
 
 def is_interpolated(width: int, across: int, down: int) -> bool:
-    """libjpeg interpolates a plane that it doubles, unless it is very narrow, and repeats any other."""
+    """Whether libjpeg would interpolate this plane: only when doubling one that is not very narrow."""
     return max(across, down) == 2 and (across == 1 or width > 2)
 
 
@@ -53,7 +53,7 @@ def row_converter(colors: str, width: int) -> Callable[[Sequence[bytes]], bytes]
     """Turns one full-size row of each plane into a row of grey or RGB."""
     lanes = Lanes(width)
     one, low_byte, clamp = lanes.one, lanes.low_byte, lanes.clamp
-    # Each offset takes out the 128 that chroma is stored above zero, and puts in the clamp's bias.
+    # Each offset removes the 128 added to stored chroma, and adds the bias that `clamp` expects.
     red_offset, green_offset, blue_offset = (one * (CLAMP_BIAS + n) for n in (-179, 135, -227))
     half, green_half, nine_bits = one * 128, one * 64, one * 0x1FF
 
@@ -78,7 +78,7 @@ def row_converter(colors: str, width: int) -> Callable[[Sequence[bytes]], bytes]
 
 
 def to_planes(image: Image) -> list[list[bytes]]:
-    """Y, and Cb and Cr at half the size each way, of an RGB image."""
+    """Convert an RGB image to a Y plane, and Cb and Cr planes of half its width and height."""
     lanes = Lanes(image.width + image.width % 2)
     low_byte, middle = lanes.low_byte, lanes.one * (128 * 256 + 127)
     planes: list[list[bytes]] = [[], [], []]

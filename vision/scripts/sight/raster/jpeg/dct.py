@@ -31,7 +31,7 @@ def _cosines(size: int, scale: int) -> list[list[int]]:
 
 
 def _inverse_line(frequencies: list[int]) -> list[int]:
-    """Of 1, 2, 4 or 8 points. The even frequencies are the same problem at half the size."""
+    """The inverse DCT of 1, 2, 4 or 8 points. The even frequencies are solved recursively."""
     size = len(frequencies)
     if size == 1:
         return [frequencies[0] * _INVERSE_SCALE]
@@ -82,7 +82,7 @@ def inverse(blocks: bytearray, quantiser: Sequence[int], size: int, per_row: int
 
 
 def _to_bytes(pixels: list[int], lanes: Lanes, count: int) -> bytes:
-    """One line through all blocks. Four neighbours are packed in a lane, to be clamped and read together."""
+    """Return one pixel row across all blocks. Four pixels share a lane, and are clamped together."""
     size = len(pixels)
     lower, upper = repeated(0x7FF, count, 4), repeated(0x7FF0000, count, 4)
     pixels = pixels * (4 // size or 1)
@@ -101,7 +101,10 @@ def _to_bytes(pixels: list[int], lanes: Lanes, count: int) -> bytes:
 
 
 def forward(rows: list[bytes], quantiser: bytes) -> tuple[Sequence[int], str]:
-    """Each block's DC + ZERO, and as text its 63 other coefficients and BLOCK_END. Rows fill whole blocks."""
+    """Transform and quantise `rows`, which must fill whole blocks.
+
+    Return each block's DC + ZERO, and a string with each block's 63 AC coefficients and a BLOCK_END.
+    """
     count = len(rows) * len(rows[0]) // 64
     one = repeated(1, count, 4)
     low_byte, sixteen_bits, twelve_bits = one * 0xFF, one * 0xFFFF, one * 0xFFF

@@ -35,7 +35,7 @@ def decode_jpeg(data: bytes, orientation: int, at_least: int | None) -> Image | 
     planes = decode_planes(jpeg, sizes)
     smooth = [is_interpolated(len(plane[0]), *factor) for plane, factor in zip(planes, factors)]
     transposed, mirrored, upside_down = UPRIGHT_STEPS[orientation]
-    if transposed:  # planes are half the bytes of RGB
+    if transposed:  # transpose the planes, which have half the bytes of RGB
         width, height, factors = height, width, [(down, across) for across, down in factors]
         for index in range(len(planes)):
             planes[index] = columns(planes[index])
@@ -56,7 +56,7 @@ def plane_extent(jpeg: Jpeg, index: int, block_size: int) -> tuple[float, float]
 
 
 def decode_planes(jpeg: Jpeg, sizes: list[int]) -> list[list[bytes]]:
-    """The rows of each component as it is stored, its blocks made `sizes` pixels a side."""
+    """Decode the rows of each component as stored, with blocks of `sizes` pixels per side."""
     planes: list[list[bytes]] = [[] for _ in sizes]
     units = divide_up(jpeg.width, 8 * jpeg.across)
     try:

@@ -45,7 +45,7 @@ class _DcBits(dict[int, str]):
 
 
 class _AcBits(dict[str, str]):
-    """The bits of a token. A space follows the last of a block."""
+    """Maps a token to its bits. The last token of a block is followed by a space."""
 
     def __init__(self, table: int) -> None:
         self.codes = _code_strings(AC + table)
@@ -60,7 +60,7 @@ class _AcBits(dict[str, str]):
 
 
 class _PlaneCoder:
-    """`side` is how many blocks each way the plane has in a unit."""
+    """Encodes one plane, which has `side` by `side` blocks in each unit (MCU)."""
 
     def __init__(self, rows: list[bytes], table: int, quantiser: bytes, side: int, units: int) -> None:
         self.rows, self.quantiser, self.side, self.units = rows, quantiser, side, units
@@ -123,7 +123,7 @@ def encode_planes(planes: list[list[bytes]], quality: int) -> bytes:
 
 
 def _scaled(quantiser: bytes, quality: int) -> bytes:
-    """By libjpeg's scale of quality, from 1 to 100."""
+    """Scale a quantisation table to a quality from 1 to 100, as libjpeg does."""
     percent = 5000 // max(1, quality) if quality < 50 else 200 - 2 * quality
     return bytes(min(255, max(1, (step * percent + 50) // 100)) for step in quantiser)
 

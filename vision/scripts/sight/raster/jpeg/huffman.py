@@ -45,7 +45,7 @@ def _signed(bits: int, size: int) -> int:
 
 
 class Code:
-    """`reach` is how many bits the quick tables resolve. More take longer to build, and decode faster."""
+    """A Huffman code with look-up tables of `reach` bits. Larger tables build slower but decode faster."""
 
     def __init__(self, definition: bytes, reach: int) -> None:
         self.reach = reach
@@ -56,7 +56,7 @@ class Code:
             self.plain[code * span : (code + 1) * span] = [(length, symbol >> 4, symbol & 15)] * span
 
     def read(self, windows: Sequence[int], at: int) -> Symbol:
-        """Any symbol, the slow way."""
+        """Read one symbol of any length. This is the slow path."""
         entry = self.plain[windows[at]]
         if entry is None:
             raise damaged("jpeg", "its pixel data is not valid")
@@ -73,7 +73,7 @@ class Code:
 
     @cached_property
     def symbols(self) -> list[Symbol | None]:
-        """One symbol with its value, or None where it takes `read`."""
+        """A look-up table of one symbol and its value. None means that `read` must be used."""
         table: list[Symbol | None] = [None] * 65536
         for bits, symbol in self._short_symbols():
             span = 1 << 16 - symbol[0]
@@ -82,7 +82,7 @@ class Code:
 
     @cached_property
     def packed(self) -> list[Packed]:
-        """As many whole AC symbols as fit in `reach` bits, as ready-made coefficients."""
+        """A look-up table of all the AC symbols that fit in `reach` bits, already decoded."""
         atoms = sorted(
             (length, bits, run + 1, bytes(2 * run) + value.to_bytes(2, "little", signed=True))
             if value or run == SIXTEEN_ZEROS

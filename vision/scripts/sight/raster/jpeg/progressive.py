@@ -23,7 +23,7 @@ _BLOCKS_AT_ONCE = 256  # their correction bits fit in the windows' margin
 
 
 class _Blocks:
-    """One component's share of a band."""
+    """The blocks of one component in one band."""
 
     def __init__(self, per_row: int, rows: int) -> None:
         self.per_row = per_row
@@ -33,7 +33,7 @@ class _Blocks:
 
 
 def progressive_bands(jpeg: Jpeg, scans: list[Scan], sizes: list[int]) -> Iterator[list[bytearray]]:
-    """As `sequential_bands`. A component whose blocks become a single pixel needs no AC scans."""
+    """Like `sequential_bands`. AC scans are skipped for a component decoded at one pixel per block."""
     _check_order(jpeg, scans)
     readers = [
         _AcReader(scan) if scan.first else _DcReader(scan)
@@ -104,7 +104,7 @@ class _AcReader:
     def __init__(self, scan: Scan) -> None:
         self.scan = scan
         self.code = scan.code(scan.slots[0][0], ac=True)
-        self.empty_blocks = 0  # still to come, in which this scan starts no coefficient
+        self.empty_blocks = 0  # upcoming blocks in which this scan adds no new coefficient
         self.single_bits = bytearray()
         self.places = b"\0" + bytes(k if scan.first <= k <= scan.last else _OUTSIDE for k in range(1, 64))
 
@@ -154,10 +154,11 @@ class _AcReader:
         bits.position, self.empty_blocks = at, block - blocks.stop
 
     def _refine_line(self, count: int, values: memoryview, known: memoryview) -> None:
-        """Symbols count only the coefficients still at zero; each other one passed has a correction bit.
+        """Apply a refinement scan to one row of blocks.
 
-        So each block gets the list of its zeros' places, and the correction bits are only collected, to
-        be dealt out to the non-zero coefficients of the whole line at the end.
+        Run lengths count only coefficients that are still zero, so each block keeps a list of those. Each
+        non-zero coefficient has a correction bit. These bits are collected, then applied to the row at the
+        end.
         """
         tags = (number(self.places * count) | number(bytes(known))).to_bytes(64 * count, "little")
         zeros = tags.translate(None, _NOT_STILL_ZERO).split(b"\0")[1:]

@@ -1,4 +1,4 @@
-"""Pairs each scan of a JPEG with the tables in force where it stands."""
+"""Reads a JPEG's scans, each with the tables that apply to it."""
 
 from __future__ import annotations
 
@@ -56,9 +56,9 @@ class Scan:
         return self._codes[definition]
 
     def lines(self, band: int) -> Iterator[tuple[int, list[Slot]]]:
-        """The rows of units that make up a band: how many units, and the blocks in each.
+        """Yield each row of units (MCUs) in a band, as the number of units and the blocks in each.
 
-        A scan of one component has a block to a unit, and leaves out blocks that are only padding.
+        A scan of one component has one block per unit, and leaves out blocks that are only padding.
         """
         jpeg = self.jpeg
         if len(self.definitions) > 1:
@@ -87,7 +87,7 @@ def read_scans(jpeg: Jpeg) -> tuple[list[Scan], list[Sequence[int]]]:
             restart_interval = int.from_bytes(segment.body[:2], "big")
         elif segment.marker == structure.SCAN:
             if len(scans) == MAX_SCANS:
-                raise ImageError(f"the JPEG is past the limit of {MAX_SCANS} scans", "Save it afresh.")
+                raise ImageError(f"the JPEG is past the limit of {MAX_SCANS} scans", "Save it again.")
             scans.append(Scan(jpeg, segment, tables, restart_interval))
             for index in scans[-1].definitions:
                 chosen.setdefault(index, quantisers.get(jpeg.components[index].quantiser))

@@ -16,7 +16,7 @@ CHROMA_QUANTISER = bytes.fromhex(
     "6363636363636363636363636363"
 )
 
-# The body of a Huffman segment: DC and AC for luma, then for chroma. Motion JPEG leaves them unstated.
+# The body of a Huffman segment: DC and AC for luma, then for chroma. Motion JPEG files omit these.
 HUFFMAN_SEGMENT = bytes.fromhex(
     "0000010501010101010100000000000000000102030405060708090a0b100002010303020403050504040000017d01020300"
     "041105122131410613516107227114328191a1082342b1c11552d1f02433627282090a161718191a25262728292a34353637"

@@ -1,4 +1,4 @@
-"""A JPEG's segments: everything short of the pixels."""
+"""Reads a JPEG's segments without decoding pixels. A "unit" is the standard's minimum coded unit (MCU)."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Segment:
 
     @property
     def is_picture(self) -> bool:
-        """Whether it bears on how the picture looks, and holds nothing more."""
+        """Whether this segment affects how the picture looks and holds no other data."""
         if self.marker == JFIF:
             return self.body.startswith((b"JFIF\0", b"AVI1")) and len(self.body) <= _JFIF_BYTES + 2
         if self.marker == PROFILE:
@@ -127,11 +127,11 @@ class Jpeg:
             return CUT_SHORT
         coded_bits = 8 * sum(segment.data_end - segment.end for segment in self.segments)
         if not coded_bits or (self.is_ordinary and coded_bits < self.width * self.height // 64):
-            return "it holds fewer pixels than it declares"  # a block takes a bit at the least
+            return "it holds fewer pixels than it declares"  # every block needs at least one bit
         return "" if self.find(QUANTISERS) or not self.is_ordinary else "it has no quantisation table"
 
     def count_pictures(self) -> int:
-        """An MPO lists its pictures. Previews and HDR gain maps are listed too, and do not count."""
+        """Count the pictures that an MPO file lists, leaving out previews and HDR gain maps."""
         index = self.find(PROFILE, b"MPF\0")[4:]
         if not index:
             return 1
@@ -177,7 +177,7 @@ def strip_private(data: bytes, exif: bytes) -> bytes:
     for part in Jpeg(data).segments:
         if part.is_picture:
             kept.append(segment(part.marker, part.body) + data[part.end : part.data_end])
-        elif part.marker == JFIF and part.body.startswith(b"JFIF\0"):  # loses its thumbnail
+        elif part.marker == JFIF and part.body.startswith(b"JFIF\0"):  # drop its thumbnail
             kept.append(segment(JFIF, part.body[: _JFIF_BYTES - 2] + b"\0\0"))
         elif part.marker == ADOBE and part.body.startswith(b"Adobe"):
             kept.append(segment(ADOBE, part.body[:_ADOBE_BYTES]))

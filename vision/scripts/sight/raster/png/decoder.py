@@ -1,4 +1,4 @@
-"""PNG to pixels. Of an animation, the first picture; of 16 bits, the upper 8."""
+"""Decodes PNG. An animation gives its first picture, and 16-bit samples keep their upper 8 bits."""
 
 from __future__ import annotations
 
@@ -69,7 +69,7 @@ def _weave(passes: list[tuple[Pass, list[bytes]]], png: Png, pixel_bytes: int) -
 
 
 def _alpha_by_key(key: bytes) -> Callable[[bytes], bytes]:
-    """A row's alpha: clear where every byte of a pixel is the key's."""
+    """Return a function that gives a row's alpha: transparent where a pixel equals the colour key."""
     tables = [bytes(0 if value == wanted else 255 for value in range(256)) for wanted in key]
 
     def alpha_of(row: bytes) -> bytes:

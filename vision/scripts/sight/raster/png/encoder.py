@@ -11,7 +11,7 @@ from sight.raster.lanes import Bytewise, number
 from sight.raster.png.structure import GREY, RGB, RGBA, SIGNATURE, chunk
 
 _KINDS = {"L": GREY, "RGB": RGB, "RGBA": RGBA}
-_LEVEL = 3  # level 6 takes twice as long to save a fifth
+_LEVEL = 3  # level 6 takes twice as long for a file only a fifth smaller
 _TRIAL_STRIPS, _TRIAL_ROWS = 6, 8
 
 

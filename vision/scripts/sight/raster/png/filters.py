@@ -7,7 +7,7 @@ from sight.raster.png.wavefront import AVERAGE, PAETH, SUB, UP, unfilter_diagona
 
 _BAND_ROWS = 255
 _BAND_BYTES = 1 << 23
-# Costs are in units of one byte's trip through the wavefront.
+# Costs are relative: 1 is the time that `wavefront` takes for one byte.
 _COST_PER_BYTE = {0: 0.0, SUB: 1.0, UP: 0.15, AVERAGE: 4.0}
 _COST_PER_PAETH_RESIDUAL = 12
 _COST_PER_PAETH_RUN = 70
@@ -15,7 +15,7 @@ _WAVEFRONT_OVERHEAD_ROWS = 24
 
 
 class Unfilter:
-    """Takes the filtered rows of one pass, and gives the plain ones from `finish`."""
+    """Collects the filtered rows of one pass. `finish` returns them unfiltered."""
 
     def __init__(self, row_bytes: int, pixel_bytes: int) -> None:
         self.size = row_bytes
@@ -64,7 +64,7 @@ class Unfilter:
         return True
 
     def _row_by_row(self, rows: list[bytes], filters: list[int]) -> int:
-        """Returns how many it did: it gives up on gradients, which have few residuals yet short runs."""
+        """Unfilter rows singly and return how many were done. Stops early on gradients, which are slow."""
         spent = 0
         for done, (row, kind) in enumerate(zip(rows, filters)):
             if spent > (done + _WAVEFRONT_OVERHEAD_ROWS) * self.size:
@@ -98,7 +98,7 @@ def _undo_average(residuals: bytes, above: bytes, step: int) -> bytes:
 
 
 def _undo_sparse_paeth(residuals: bytes, above: bytes, step: int) -> tuple[bytes, int]:
-    """The row, and the number of runs that it took. Zero residuals are passed over a run at a time.
+    """Undo the Paeth filter, skipping runs of zero residuals. Return the row and the number of runs.
 
     Where left equals upper left, Paeth predicts the byte above, so the row starts as a copy of that one.
     Otherwise it predicts the left pixel for as long as the row above is flat.

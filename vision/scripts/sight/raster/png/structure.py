@@ -1,4 +1,4 @@
-"""A PNG's chunks and its compressed stream: everything short of the pixels."""
+"""Reads a PNG's chunks and compressed stream, without decoding pixels."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _MAX_SOFTWARE_BYTES = 100
 # Left, top, step across and step down of each pass.
 _ADAM7 = ((0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2))
 _FEED_BYTES = 1 << 15  # zlib copies its unread input at every call, so it gets little at a time
-_VERIFIED_BYTES = 1 << 20  # inflating it all would add a quarter to the time of sending a screenshot
+_VERIFIED_BYTES = 1 << 20  # inflating everything would make sending a screenshot 25% slower
 _BEST_DEFLATE_RATIO = 1032
 _TOO_FEW_PIXELS = "it holds fewer pixels than it declares"
 _BAND_BYTES = 1 << 17  # stays in the processor's cache
@@ -103,7 +103,7 @@ class Png:
                     yield view[at : min(end, at + _FEED_BYTES)]
 
     def bands(self) -> Iterator[tuple[Pass, bytes]]:
-        """A few whole rows at a time, still filtered, each after its filter byte."""
+        """Yield a few rows at a time, still filtered, each starting with its filter byte."""
         stream = _Inflater(self._compressed())
         for grid in _ADAM7 if self.interlaced else ((0, 0, 1, 1),):
             part = Pass(self, *grid)
@@ -122,7 +122,7 @@ class Png:
 
 
 def _is_harmless(name: bytes, contents: bytes) -> bool:
-    """What screenshot tools add: no part of the picture, yet no reason to change the file."""
+    """Whether this is a chunk that screenshot tools add and that holds nothing private."""
     if name == b"iTXt" and contents.startswith(_XMP_PREFIX):
         from sight.raster import xmp
 
@@ -166,7 +166,7 @@ def read_header(data: bytes) -> Header:
     names = [name for name, _, _ in png.chunks]
     frames = 1
     if b"acTL" in names and b"IDAT" in names:
-        poster = b"fcTL" not in names[: names.index(b"IDAT")]  # a still that is no part of the animation
+        poster = b"fcTL" not in names[: names.index(b"IDAT")]  # a fallback picture that is not a frame
         frames = max(1, names.count(b"fcTL") + poster)
     orientation, private = png.orientation_and_privacy()
     return Header(
@@ -183,7 +183,7 @@ def read_header(data: bytes) -> Header:
 
 
 def verify(data: bytes) -> None:
-    """Every checksum, and the start of the stream. Decoding checks the rest of it."""
+    """Check every checksum and the start of the compressed stream. Decoding checks the rest."""
     png = Png(data)
     png.check_chunks()
     if png.width * png.height * png.depth * CHANNELS[png.kind] // 8 > len(data) * _BEST_DEFLATE_RATIO:

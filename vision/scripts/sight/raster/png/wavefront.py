@@ -14,7 +14,7 @@ SUB, UP, AVERAGE, PAETH = 1, 2, 3, 4
 
 
 def unfilter_diagonally(rows: list[bytes], filters: list[int], above: bytes, step: int) -> list[bytes]:
-    """`above` is the plain row before the band, and `step` the bytes in a pixel."""
+    """Unfilter `rows`. `above` is the unfiltered row before them, and `step` the bytes per pixel."""
     wanted, size = len(rows), len(above)
     filler = 1 - wanted % 2
     rows, filters = [above, *rows] + [above] * filler, [0, *filters] + [0] * filler
@@ -48,7 +48,7 @@ def _sweep(skewed: bytearray, stride: int, end: int, filters: list[int], step: i
         if diagonal != last:
             last, unchanged, whole = diagonal, 0, number(diagonal)
             residuals = (whole & even_rows) | (((whole >> 8) & even_rows) << half)
-        if unchanged < 2:  # in a flat area the same residuals meet the same state, with the same result
+        if unchanged < 2:  # otherwise the area is flat, and the last result still holds
             corner = up & uses_corner
             up = ((left & even_rows) << half) | ((left >> half << 16) & even_rows)
             guess = _paeth(left & uses_left, up & uses_up, corner, one, guard)
@@ -64,8 +64,10 @@ def _sweep(skewed: bytearray, stride: int, end: int, filters: list[int], step: i
 
 
 def _paeth(left: int, up: int, corner: int, one: int, guard: int) -> int:
-    """With t = 3 * corner - left - up: the higher of left and up if t <= the lower, the lower if t >= the
-    higher, else corner. A guard bit that survives a subtraction means "not less", and widens to a mask.
+    """The Paeth predictor for all lanes at once.
+
+    With t = 3 * corner - left - up, it picks the higher of left and up if t <= the lower, the lower if t >=
+    the higher, and otherwise corner. A guard bit that survives a subtraction means "not less".
     """
     differing = left ^ up
     test = ((left | guard) - up) & guard

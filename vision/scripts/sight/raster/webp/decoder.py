@@ -24,7 +24,7 @@ def decode_webp(data: bytes) -> Image:
         return _on_canvas(Image(width, height, "RGBA"[: len(order)], rows), webp)
     from sight.raster.foreign.programs import Job, convert
 
-    # The bare frame, because few converters read animations, and some apply the orientation.
+    # Send only the frame, because few converters read animations and some apply the orientation.
     image = convert(Job("webp", container([(LOSSY, webp.lossy)]), webp.frame_size))
     image = ops.with_alpha(image, _lossy_alpha(webp)) if webp.has_alpha else ops.to_mode(image, "RGB")
     return _on_canvas(image, webp)

@@ -20,7 +20,7 @@ _NEIGHBOURS = sorted(
     key=lambda place: (place[0] ** 2 + place[1] ** 2, -place[1], -place[0]),
 )
 
-Table = list[tuple[int, int]]  # by the next bits: a symbol and its length
+Table = list[tuple[int, int]]  # indexed by the next bits; gives a symbol and its length
 
 
 def not_valid() -> ImageError:
@@ -32,7 +32,7 @@ def blocks_in(size: int, bits: int) -> int:
 
 
 class BitReader:
-    """Bits, lowest first. Past the end they are zeros, which `check_end` reports."""
+    """Reads bits, lowest first. Reading past the end gives zeros, and `check_end` then raises."""
 
     def __init__(self, data: bytes) -> None:
         self.data = data
@@ -160,7 +160,7 @@ class BitReader:
                 pixels += copied if length <= distance else (copied * (length // distance + 1))[:length]
                 done += length
             else:
-                # The cache is brought up to date only when it is read. Of equal pixels, the last counts.
+                # The colour cache is updated only when it is read. The last of equal pixels wins.
                 fresh = pixels[cached:done]
                 for value in fresh if len(fresh) < 32 else reversed(dict.fromkeys(reversed(fresh))):
                     cache[(value * _CACHE_MULTIPLIER & 0xFFFFFFFF) >> cache_shift] = value

@@ -72,7 +72,7 @@ def _spans(blocks: Sequence[int], bits: int, width: int, mask: int) -> Iterator[
 
 @cache
 def _scaled_by(factor: int) -> bytes:
-    """Both the factor, in 32nds, and each byte are signed."""
+    """Build a table that multiplies a signed byte by the signed `factor` / 32."""
     return bytes((((factor ^ 128) - 128) * ((value ^ 128) - 128) >> 5) & 255 for value in range(256))
 
 
@@ -157,7 +157,7 @@ def _undo_prediction(blocks: Sequence[int], bits: int, rows: Rows) -> Rows:
     next(spans_by_row)
     for stored, spans in zip(rows[1:], spans_by_row):
         residuals, above = array("I", stored), array("I", done[-1])
-        row = array("I", bytewise.add_rows(stored, done[-1]))  # right where the prediction is from above
+        row = array("I", bytewise.add_rows(stored, done[-1]))  # correct where predicted from above
         above.append(row[0])  # the last pixel's upper right is this row's first
         for value, start, end in spans:
             mode, start = value >> 8, start or 1
@@ -166,7 +166,7 @@ def _undo_prediction(blocks: Sequence[int], bits: int, rows: Rows) -> Rows:
             predict, left = _PREDICTORS.get(mode), row[start - 1]
             if predict and left == above[start - 1] and zeros.startswith(stored[4 * start : 4 * end]):
                 flat = above[start : end + 1].count(left) > end - start
-                if flat or mode in (_SELECT, _GRADIENT):  # all that is predicted is the row above
+                if flat or mode in (_SELECT, _GRADIENT):  # the prediction equals the row above
                     continue
             neighbours = zip(
                 residuals[start:end], above[start:end], above[start - 1 : end], above[start + 1 : end + 1]

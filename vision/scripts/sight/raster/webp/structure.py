@@ -1,4 +1,4 @@
-"""A WebP's chunks: everything short of the pixels."""
+"""Reads a WebP's chunks without decoding pixels."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Chunk = tuple[bytes, memoryview]
 
 
 def _chunks(data: memoryview) -> tuple[list[Chunk], bool]:
-    """The chunks, the last perhaps in part, and whether that one is whole."""
+    """Return the chunks, and whether the last one is complete."""
     found, at, end = [], 0, 0
     while at + 8 <= len(data):
         name, size = struct.unpack_from("<4sI", data, at)
