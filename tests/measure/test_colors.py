@@ -29,7 +29,7 @@ def test_one_odd_pixel_is_not_rounded_away():
 
 
 def test_a_photo_gets_tones_and_its_shares_stay_exact(monkeypatch):
-    monkeypatch.setattr(colors, "MAX_TALLIED", 5000)
+    monkeypatch.setattr(colors, "MAX_DISTINCT", 5000)
     noise = np.random.default_rng(0).integers((210, 110, 0), (250, 150, 40), (200, 200, 3)).astype("uint8")
     noise[150:170] = 7
     result = describe_colors(pixels(Image.fromarray(noise)), 3)

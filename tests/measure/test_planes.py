@@ -64,7 +64,7 @@ def test_blobs_and_holes_of_random_masks(seed):
     found = canvas.blobs(bits)
     assert set(map(points, found)) == {frozenset(flood([point], lit, SIDES + CORNERS)) for point in lit}
     for blob in found[:3]:
-        assert {point for point in every if blob.holds(*point)} == points(blob)
+        assert {point for point in every if blob.contains(*point)} == points(blob)
         assert blob.area == len(points(blob))
 
     dark = set(every) - lit

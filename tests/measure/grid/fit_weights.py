@@ -1,9 +1,10 @@
-"""Fits the weights in sight/measure/evidence.py, and prints them.
+"""Fits the weights in sight/measure/grid/scores.py, and prints them.
 
-    PYTHONPATH=tests:vision/scripts python tests/measure/fit_grid.py [TRUTH.json...]
+    PYTHONPATH=tests:vision/scripts python tests/measure/grid/fit_weights.py [TRUTH.json...]
 
 It maximises the likelihood of the right number of columns and rows over generated sheets, and over any
-real ones listed as [{"file", "columns", "rows"}].
+real ones listed as [{"file", "columns", "rows"}]. The real art behind the shipped weights is not in the
+repository, so this cannot reproduce them: see docs/measuring.md.
 """
 
 import json
@@ -19,7 +20,7 @@ from support.sheets import KINDS, make_sheet, pixels
 
 SEEDS = range(40)
 REAL_WEIGHT = 3
-LONE_WEIGHT = 0.1  # whoever asks for a grid mostly has one
+LONE_WEIGHT = 0.1  # pictures with no grid count less, as users rarely ask for their grid
 SHRINKAGE = 0.4
 
 
@@ -40,8 +41,8 @@ def fit(examples):
     names = list({name: 0 for xs, ys, *_ in examples for one in xs + ys for name in one.evidence})
     pair_names = list(pair_evidence(examples[0][0][0], examples[0][1][0]))
 
-    def table(lattices):
-        return np.array([[one.evidence.get(name, 0) for name in names] for one in lattices], "float32")
+    def table(divisions):
+        return np.array([[one.evidence.get(name, 0) for name in names] for one in divisions], "float32")
 
     tables = [(table(xs), table(ys), *rest) for xs, ys, *rest in examples]
     weights = np.zeros(len(names) + len(pair_names))

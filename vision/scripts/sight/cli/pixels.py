@@ -1,4 +1,4 @@
-"""pixels.py: facts about an image, by code. Each command imports only what it needs."""
+"""pixels.py: measures an image without a model. Each command imports only what it needs."""
 
 from __future__ import annotations
 
@@ -141,12 +141,12 @@ def _cut(image: Image, box: Box) -> Image:
 
 def _decode(source: Source, page: int) -> Image:
     if source.header.frames > 1 and page == 1:
-        note(f"{source.name} has {source.header.frames} frames or pages; this is about the first")
+        note(f"{source.name} has {source.header.frames} frames or pages; only the first was used")
     return source.decode(page=page)
 
 
 def _decode_shapes(source: Source, page: int) -> Image:
-    """Pixels to find shapes in. Lossy WebP gives its alpha plane alone, which needs no converter."""
+    """Decodes for grid and count. If lossy WebP has no converter, its alpha plane is used instead."""
     if source.header.format == "webp" and source.header.has_alpha and page == 1:
         try:
             return _decode(source, page)
@@ -292,7 +292,7 @@ def _crop(options: argparse.Namespace) -> int:
     if options.zoom > 1:
         if image.width * image.height * options.zoom**2 > MAX_PIXELS:
             raise ImageError(
-                f"--zoom {options.zoom} would pass the limit of {MAX_PIXELS:,} pixels",
+                f"--zoom {options.zoom} would exceed the limit of {MAX_PIXELS:,} pixels",
                 "Give a smaller --region or --zoom.",
             )
         image = zoom(image, options.zoom)

@@ -1,4 +1,4 @@
-"""What a picture's shapes lie on: transparency, a flat colour, or nothing plain."""
+"""Detects the background: transparency, a flat colour, or neither."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from sight.raster.ops import alpha_plane
 from sight.raster.rows import map_rows, separate
 
 FAINT_ALPHA = 7
-NEARLY = 24  # levels by which a pixel of a noisy background may stray
+NOISE_TOLERANCE = 24  # how many levels a pixel of a noisy background may differ from its colour
 _KEYS = (b"\xff\x00\xff", b"\x00\xff\x00", b"\x00\xff\xff")
 
 
@@ -23,8 +23,8 @@ class Backdrop:
         self.color = color  # None for transparency
         self.name = to_hex(color) if color else "transparent"
         self.noise = noise  # distances up to this still count as background
-        self.noisy = noise >= NEARLY
-        self.border_share = border_share  # of the picture's outermost pixels
+        self.noisy = noise >= NOISE_TOLERANCE
+        self.border_share = border_share  # the share of the border pixels that are background
 
     @cached_property
     def distance(self) -> list[bytes]:
@@ -32,7 +32,7 @@ class Backdrop:
         return distance_from(self.image, self.color) if self.color else alpha_plane(self.image).rows
 
     @property
-    def steady(self) -> bool:
+    def uniform(self) -> bool:
         """Whether the background is one colour all round, as in a drawing and unlike a lit surface."""
         return self.color is None or _share(_border(self.image), self.color, 3) > 0.8 * self.border_share
 
@@ -41,7 +41,7 @@ class Backdrop:
 
 
 def silhouette(alpha: Image) -> Image | None:
-    """Black shapes with this alpha plane. None where it is too opaque to show any."""
+    """A black image with this alpha plane, or None if almost nothing in it is transparent."""
     rows = []
     for row in alpha.rows:
         pixels = bytearray(4 * alpha.width)
@@ -62,8 +62,8 @@ def on_transparency(image: Image) -> Backdrop | None:
 
 
 def on_color(image: Image) -> Backdrop | None:
-    """The colour around the border, unless that is a mere frame; else a colour key or the commonest."""
-    border, inside = _border(image), _scatter(image)
+    """The border's colour, unless it is only a frame; else that of grid lines, a key or most pixels."""
+    border, inside = _border(image), _sample_colors(image)
     edge, common = _typical(border), _typical(inside)
     key = next((key for key in _KEYS if inside[key] >= 0.03 * sum(inside.values())), None)
     framed = _share(inside, edge) < 0.2 and _share(inside, common, 6) > 0.4
@@ -94,7 +94,7 @@ def distance_from(image: Image, color: Sequence[int]) -> list[bytes]:
 
 
 def _line_color(image: Image) -> bytes | None:
-    """The colour of the spacing in a tile set with no margin: it runs right across, and right down."""
+    """The colour of lines that span the whole width and height, as in a tile set with no margin."""
     step = image.channels
     plain = Counter(row[:step] for row in image.rows[1:-1] if row == row[:step] * image.width)
     for pixel, _ in plain.most_common(1):
@@ -119,7 +119,7 @@ def _border(image: Image) -> Counter[bytes]:
     return counts
 
 
-def _scatter(image: Image) -> Counter[bytes]:
+def _sample_colors(image: Image) -> Counter[bytes]:
     columns = planes.spread(image.width, 48)
     return Counter(
         pixel for y in planes.spread(image.height, 48) for pixel in _pixels(image, image.rows[y], columns)
@@ -130,14 +130,13 @@ def _gap(a: bytes, b: bytes) -> int:
     return max(abs(x - y) for x, y in zip(a, b))
 
 
-def _share(counts: Counter[bytes], color: bytes, within: int = NEARLY) -> float:
-    return sum(count for other, count in counts.items() if _gap(other, color) <= within) / sum(
-        counts.values()
-    )
+def _share(counts: Counter[bytes], color: bytes, within: int = NOISE_TOLERANCE) -> float:
+    near = sum(count for other, count in counts.items() if _gap(other, color) <= within)
+    return near / sum(counts.values())
 
 
 def _typical(counts: Counter[bytes]) -> bytes:
-    """The commonest colour; where noise leaves none common, the median."""
+    """The commonest colour, or the median if noise leaves no colour common."""
     color, count = counts.most_common(1)[0]
     if count >= 0.15 * sum(counts.values()):
         return color
@@ -145,14 +144,14 @@ def _typical(counts: Counter[bytes]) -> bytes:
 
 
 def _noise(image: Image, border: Counter[bytes], color: bytes) -> int:
-    """Drawn edges spread evenly over all distances, while grain and JPEG ringing pile up at small ones."""
+    """The background's tolerance. Many small differences from its colour mean grain or JPEG noise."""
     rows = [image.rows[y] for y in planes.spread(image.height, 128)]
     sample = b"".join(distance_from(Image(image.width, len(rows), image.mode, rows), color))
     exact, faint = sample.count(0), planes.above(sample, 6).count(0)
     levels = sum(level in sample for level in range(1, 7))
     if 2 * exact > faint and (levels < 4 or faint - exact <= 0.02 * (len(sample) - faint)):
         return 2
-    strays = [
+    deviations = [
         gap for other, count in border.items() if (gap := _gap(other, color)) <= 40 for _ in range(count)
     ]
-    return max(NEARLY, min(60, 2 * int(planes.quantile(strays or [0], 0.9))))
+    return max(NOISE_TOLERANCE, min(60, 2 * int(planes.quantile(deviations or [0], 0.9))))

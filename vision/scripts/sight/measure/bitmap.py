@@ -45,8 +45,8 @@ class Canvas:
     def shrink(self, bits: int, steps: int = 1) -> int:
         return self.everything ^ self.grow(self.everything ^ bits, steps)
 
-    def layers(self, bits: int) -> Iterator[int]:
-        """The mask, then what is left as it is peeled a pixel at a time."""
+    def erosions(self, bits: int) -> Iterator[int]:
+        """The mask, then each successive erosion of it by one pixel, until nothing is left."""
         step = 0
         while bits:
             yield bits
@@ -56,7 +56,7 @@ class Canvas:
             step += 1
 
     def fill_holes(self, bits: int) -> int:
-        """Floods the outside from the border. Each sweep doubles its reach through open pixels."""
+        """Flood-fills from the border and sets every pixel not reached. The shift doubles at each step."""
         vacant = self.everything ^ bits
         inner = self.everything & self.everything << self.stride + 1 & self.everything >> self.stride + 1
         outside, before = vacant & ~inner, -1
@@ -73,34 +73,33 @@ class Canvas:
 
 
 def _with_corners(step: int) -> bool:
-    """Two steps in five take in the diagonal neighbours, which makes a near-regular octagon."""
+    """Including diagonal neighbours in two steps of five approximates a disc by an octagon."""
     return step % 5 in (1, 3)
 
 
 def isolate(blob: Blob, margin: int, step: int = 1) -> tuple[Canvas, int]:
-    """The blob alone, with a margin around its box, keeping one pixel in `step` each way."""
+    """Draws the blob on its own canvas with a margin, scaled down by `step`."""
     left, top, right, bottom = blob.box
     canvas = Canvas((right - left) // step + 2 * margin, (bottom - top + step - 1) // step + 2 * margin)
     rows = [0] * canvas.height
     for y, start, end in blob.runs:
         if (y - top) % step == 0:
-            rows[(y - top) // step + margin] |= (1 << (end - left) // step) - (
-                1 << (start - left) // step
-            ) << margin
+            run = (1 << (end - left) // step) - (1 << (start - left) // step)
+            rows[(y - top) // step + margin] |= run << margin
     return canvas, canvas.join(rows)
 
 
 def lobes(blob: Blob, solid: bool) -> tuple[list[Disc], bool]:
-    """The largest disc in each part of the blob that a neck sets apart, and whether they make up the blob."""
+    """Splits a blob where it narrows: the largest disc in each part, and whether the discs fill it."""
     step = max(1, blob.area // len(blob.runs) // 40)
     canvas, bits = isolate(blob, 1, step)
     if solid:
         bits = canvas.fill_holes(bits)
     peaks: list[tuple[int, int, int]] = []  # depth, x, y; deepest first
-    layers = list(canvas.layers(bits))
-    for depth in range(len(layers), max(1, len(layers) // 4), -1):
-        for part in canvas.blobs(layers[depth - 1]):
-            inside = [peak for peak in peaks if part.holds(peak[1], peak[2])]
+    erosions = list(canvas.erosions(bits))
+    for depth in range(len(erosions), max(1, len(erosions) // 4), -1):
+        for part in canvas.blobs(erosions[depth - 1]):
+            inside = [peak for peak in peaks if part.contains(peak[1], peak[2])]
             if not inside:
                 y, start, end = part.runs[len(part.runs) // 2]
                 peaks.append((depth, (start + end) // 2, y))
@@ -109,6 +108,6 @@ def lobes(blob: Blob, solid: bool) -> tuple[list[Disc], bool]:
     discs = [
         (blob.box[0] + (x - 0.5) * step, blob.box[1] + (y - 0.5) * step, depth * _OCTAGON_TO_CIRCLE * step)
         for depth, x, y in peaks
-        if depth >= max(3, 0.35 * len(layers))
+        if depth >= max(3, 0.35 * len(erosions))
     ]
     return discs, sum(pi * radius**2 for _, _, radius in discs) > 0.97 * count_bits(bits) * step**2

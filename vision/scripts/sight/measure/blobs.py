@@ -27,18 +27,18 @@ class Blob:
         self.area: int = sum(rights) - sum(lefts)
         self.box: Box = (min(lefts), runs[0][0], max(rights), runs[-1][0] + 1)
 
-    def holds(self, x: int, y: int) -> bool:
+    def contains(self, x: int, y: int) -> bool:
         row, start, end = self.runs[bisect_left(self.runs, (y, x + 1)) - 1]
         return row == y and start <= x < end
 
 
 class Count:
-    """Counted objects; why the count is not certain, if it is not; and the next best count."""
+    """The objects' boxes. An uncertain count also has a reason, and may have an alternative count."""
 
-    def __init__(self, boxes: list[Box], doubt: str | None = None, other: int | None = None) -> None:
+    def __init__(self, boxes: list[Box], reason: str | None = None, alternative: int | None = None) -> None:
         self.boxes = boxes
-        self.doubt = doubt
-        self.other = other
+        self.reason = reason
+        self.alternative = alternative
 
 
 def pack(mask: bytes) -> int:
@@ -63,7 +63,7 @@ def spans(bits: int) -> list[tuple[int, int]]:
 
 
 def find_blobs(rows: Iterable[int]) -> list[Blob]:
-    """Regions joined by sides or corners, in the order of their first pixels."""
+    """Connected components (8-connectivity), ordered by their first pixel."""
     runs: list[Run] = []
     parent: list[int] = []
 

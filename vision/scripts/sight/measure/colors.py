@@ -1,4 +1,4 @@
-"""The colours of a picture, exactly."""
+"""Counts the exact colours of a picture."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from sight.raster import ops
 from sight.raster.image import Image
 from sight.raster.lanes import number
 
-MAX_TALLIED = 200_000  # distinct colours; past this, only the commonest of a sample are counted
+MAX_DISTINCT = 200_000  # distinct colours; past this, only the commonest of a sample are counted
 SAMPLE_PIXELS = 200_000
 FINALISTS = 4096
 TRANSPARENT = 0
@@ -29,11 +29,11 @@ def color_at(image: Image, x: int, y: int) -> str:
 
 def main_colors(image: Image, limit: int = 8) -> list[dict[str, object]]:
     """The commonest visible colours, each with its share of all the pixels."""
-    return _listing(_tally(image), image, limit)
+    return _listing(_histogram(image), image, limit)
 
 
 def describe_colors(image: Image, limit: int) -> dict[str, object]:
-    counts = _tally(image)
+    counts = _histogram(image)
     pixels = image.width * image.height
     result: dict[str, object] = {"colors": _listing(counts, image, limit)}
     clear = counts.pop(TRANSPARENT, 0)
@@ -55,7 +55,7 @@ def _listing(counts: Counter[int], image: Image, limit: int) -> list[dict[str, o
 
 
 def _share(count: int, total: int) -> float:
-    """Four digits, but never 1 for less than all."""
+    """Rounded to four significant digits, but never up to 1."""
     share = float(f"{count / total:.4g}")
     return share if count == total else min(share, 0.9999)
 
@@ -65,7 +65,7 @@ def _channels(color: int) -> bytes:
 
 
 def _pixels(image: Image, row: bytes) -> Sequence[int]:
-    """A number a pixel. Whatever colour hides under full transparency, the number is TRANSPARENT."""
+    """One integer for each pixel. Every fully transparent pixel becomes TRANSPARENT."""
     if image.mode != "RGBA":
         row = ops.to_mode(Image(image.width, 1, image.mode, [row]), "RGBA").rows[0]
     elif 0 in row[3::4]:
@@ -82,7 +82,7 @@ def _sample(image: Image) -> Counter[int]:
     return counts
 
 
-def _tally(image: Image, only: set[int] | None = None) -> Counter[int]:
+def _histogram(image: Image, only: set[int] | None = None) -> Counter[int]:
     counts: Counter[int] = Counter()
     for row, repeats in Counter(image.rows).items():
         pixels: Iterable[int] = _pixels(image, row)
@@ -92,15 +92,15 @@ def _tally(image: Image, only: set[int] | None = None) -> Counter[int]:
             counts.update(pixels)
         else:
             counts.update({color: count * repeats for color, count in Counter(pixels).items()})
-        if len(counts) > MAX_TALLIED:
-            return _tally(
+        if len(counts) > MAX_DISTINCT:
+            return _histogram(
                 image, {TRANSPARENT, *(color for color, _ in _sample(image).most_common(FINALISTS))}
             )
     return counts
 
 
 def _tones(image: Image, limit: int) -> list[dict[str, object]]:
-    """For photos and gradients, where no exact colour is common: the means of groups of like colours."""
+    """The mean of each group of similar colours, for photos, where no exact colour is common."""
     counts = _sample(image)
     total = sum(counts.values())
     counts.pop(TRANSPARENT, 0)

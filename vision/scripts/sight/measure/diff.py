@@ -1,4 +1,4 @@
-"""What changed between two pictures, laid top left on top left."""
+"""Finds what changed between two pictures, aligned at their top left corners."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Difference:
         self.changed_pixels += taller.width * extra_rows
 
     def boxes(self) -> list[Box]:
-        """Tight boxes that hold every change. Where they would be too many, farther changes merge."""
+        """Boxes around all changes. If there are too many, changes that are farther apart are merged."""
         gap = NEAR
         while True:
             boxes = _boxes_within(self.rows, gap)
@@ -64,11 +64,11 @@ class Difference:
 
 
 def _changes(a: bytes, b: bytes, channels: int, tolerance: int) -> bytes:
-    """A byte a pixel, 0 where it is the same in both rows."""
-    unlike = number(planes.above(planes.distance(a, b), tolerance)) if tolerance else number(a) ^ number(b)
-    gathered = unlike
+    """One byte for each pixel: 0 if the pixel is the same in both rows."""
+    differing = number(planes.above(planes.distance(a, b), tolerance)) if tolerance else number(a) ^ number(b)
+    gathered = differing
     for channel in range(1, channels):
-        gathered |= unlike >> 8 * channel
+        gathered |= differing >> 8 * channel
     changes = gathered.to_bytes(len(a), "little")[::channels]
     if channels == 4 and 0 in a[3::4]:
         return planes.both(changes, planes.above(planes.either([a[3::4], b[3::4]]), 0))
@@ -76,15 +76,15 @@ def _changes(a: bytes, b: bytes, channels: int, tolerance: int) -> bytes:
 
 
 def _boxes_within(rows: list[int], gap: int) -> list[Box]:
-    """Smear each change `gap` pixels right and down, so that near ones join; then take that off again."""
-    smeared = rows + [0] * gap
+    """Dilates changes by `gap` pixels so that nearby ones join, then shrinks their boxes back."""
+    dilated = rows + [0] * gap
     reach = 0
     while reach < gap:
         step = min(reach + 1, gap - reach)
-        smeared = [row | higher for row, higher in zip(smeared, [0] * step + smeared)]
-        smeared = [row | row << step for row in smeared]
+        dilated = [row | higher for row, higher in zip(dilated, [0] * step + dilated)]
+        dilated = [row | row << step for row in dilated]
         reach += step
-    boxes = (blob.box for blob in find_blobs(smeared))
+    boxes = (blob.box for blob in find_blobs(dilated))
     return [(left, top, right - gap, bottom - gap) for left, top, right, bottom in boxes]
 
 

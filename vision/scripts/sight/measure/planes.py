@@ -1,4 +1,4 @@
-"""Arithmetic on planes: `bytes` with one value a pixel.
+"""Arithmetic on planes: `bytes` with one value for each pixel.
 
 A plane is read as one big integer, so that a few integer operations act on every byte at once.
 """
@@ -51,10 +51,10 @@ def _larger(a: int, b: int, length: int) -> int:
     next, and keeps that bit if its low seven bits are at least as large. Top bits that differ
     overrule this.
     """
-    top, unlike = _top_bits(length), a ^ b
+    top, differing = _top_bits(length), a ^ b
     low_wins = (a | top) - ((b | top) ^ top)
-    wins = (low_wins ^ ((low_wins ^ a) & unlike)) & top
-    return b ^ (unlike & ((wins << 1) - (wins >> 7)))
+    wins = (low_wins ^ ((low_wins ^ a) & differing)) & top
+    return b ^ (differing & ((wins << 1) - (wins >> 7)))
 
 
 def maximum(planes: Sequence[bytes]) -> bytes:
@@ -99,7 +99,7 @@ def quantile(values: Iterable[float], share: float) -> float:
 
 
 def spread(length: int, count: int) -> Sequence[int]:
-    """About `count` positions along `length`, unevenly spaced so as not to fall in step with a grid."""
+    """About `count` positions along `length`, unevenly spaced so that they never line up with a grid."""
     if length <= count:
         return range(length)
     return [int((index + index * 0.618034 % 1) * length / count) for index in range(count)]
@@ -110,7 +110,7 @@ def transposed(plane: bytes, width: int) -> bytes:
 
 
 def average(first: bytes, second: bytes) -> bytes:
-    """Rounded down: the bits that both have, and half of those that only one has."""
+    """The mean of each pair of bytes, rounded down: (a & b) + (a ^ b) / 2, which cannot overflow."""
     a, b, top = number(first), number(second), _top_bits(len(first))
     return ((a & b) + ((((a ^ b) >> 1) | top) ^ top)).to_bytes(len(first), "little")
 

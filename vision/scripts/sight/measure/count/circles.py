@@ -1,4 +1,4 @@
-"""Round things in a photo, touching or not: a Hough vote proposes circles, and their outlines are traced."""
+"""Finds round objects in a photo: a Hough transform proposes circles, and their outlines are traced."""
 
 from __future__ import annotations
 
@@ -12,20 +12,20 @@ from operator import mul
 
 from sight.measure import planes
 from sight.measure.bitmap import Disc
-from sight.measure.count.edges import GRAIN, EdgeMap, crispness
+from sight.measure.count.edges import GRAIN, EdgeMap, sharpness
 from sight.raster.image import Box
 from sight.raster.lanes import number
 
 RAYS = 32
 MAX_SEEDS = 400
-TRAY = 0.15  # the least share of a photo that a plate or a sheet of paper under the objects takes
+TRAY = 0.15  # the smallest share of a photo that a tray (a plate or paper under the objects) covers
 _RADII = (7, 8, 9, 10, 11, 12, 13)  # one octave; larger circles are sought in a halved photo
 _TRACED_RADIUS = 20  # a circle is traced in the smallest copy that leaves it this large
 _FULL_VOTE = 7
-_VOTE = planes.table(lambda slope: min(_FULL_VOTE, (slope - GRAIN / 2) * _FULL_VOTE / (2.5 * GRAIN)))
-_QUORUM = int(0.42 * RAYS * _FULL_VOTE)
+_VOTE = planes.table(lambda gradient: min(_FULL_VOTE, (gradient - GRAIN / 2) * _FULL_VOTE / (2.5 * GRAIN)))
+_MIN_VOTES = int(0.42 * RAYS * _FULL_VOTE)
 _ANGLES = [2 * pi * ray / RAYS for ray in range(RAYS)]
-_WAYS = [(cos(angle), sin(angle), round(angle / (pi / 4)) % 4) for angle in _ANGLES]
+_RAY_STEPS = [(cos(angle), sin(angle), round(angle / (pi / 4)) % 4) for angle in _ANGLES]
 # An outline's distance from its centre is a sum of these: a size, a shift, and a squeeze into an ellipse.
 _HARMONICS = [[1.0] * RAYS] + [[wave(k * angle) for angle in _ANGLES] for k in (1, 2) for wave in (cos, sin)]
 
@@ -39,7 +39,7 @@ class Circle:
         self.disc = self.x, self.y, self.radius
         self.box: Box = (round(min(xs)), round(min(ys)), round(max(xs)) + 1, round(max(ys)) + 1)
         self.area = pi * self.radius**2
-        self.score = score  # the mean crispness of the outline, raised for a colour of its own
+        self.score = score  # the outline's mean sharpness, raised if the colour differs from outside
 
     def overlap(self, other: Circle) -> float:
         """0 where the two just touch, 1 where the smaller lies just inside the larger."""
@@ -47,9 +47,9 @@ class Circle:
         return reach / (2 * min(self.radius, other.radius))
 
 
-def find_rounds(relief: EdgeMap, hints: Iterable[Disc]) -> list[Circle]:
+def find_circles(edge_map: EdgeMap, hints: Iterable[Disc]) -> list[Circle]:
     """Every outline that could be traced, good or bad, overlapping or not."""
-    pyramid = [relief]
+    pyramid = [edge_map]
     while min(pyramid[-1].width, pyramid[-1].height) > 4 * _RADII[0]:
         pyramid.append(pyramid[-1].halved())
     seeds = list(hints)
@@ -58,10 +58,10 @@ def find_rounds(relief: EdgeMap, hints: Iterable[Disc]) -> list[Circle]:
             (disc for _, disc in nlargest(10 * MAX_SEEDS, _vote(layer))), 10 + (MAX_SEEDS >> level)
         )
         seeds += [(x * 2**level, y * 2**level, radius * 2**level) for x, y, radius in voted]
-    rounds: list[Circle] = []
-    faces: list[Disc] = []  # of clear objects too small to be trays: circles on them are only markings
+    circles: list[Circle] = []
+    objects: list[Disc] = []  # clear objects smaller than a tray; circles inside them are only markings
     for x, y, radius in sorted(_distinct(seeds, 5 * MAX_SEEDS), key=lambda disc: -disc[2]):
-        if any(radius < 0.7 * r and hypot(x - a, y - b) < r - 0.5 * radius for a, b, r in faces):
+        if any(radius < 0.7 * r and hypot(x - a, y - b) < r - 0.5 * radius for a, b, r in objects):
             continue
         level = min(max(0, int(log2(radius / _TRACED_RADIUS))), len(pyramid) - 1)
         scale = 1 << level
@@ -69,28 +69,28 @@ def find_rounds(relief: EdgeMap, hints: Iterable[Disc]) -> list[Circle]:
         if score > 0.12:
             found = Circle([(a * scale, b * scale) for a, b in outline], score)
             if found.radius > 4:
-                found.score *= 0.95 + 0.6 * relief.distinctness(found.disc)
-                rounds.append(found)
-                if found.score > 0.7 and found.area < TRAY * relief.width * relief.height:
-                    faces.append(found.disc)
-    return rounds
+                found.score *= 0.95 + 0.6 * edge_map.distinctness(found.disc)
+                circles.append(found)
+                if found.score > 0.7 and found.area < TRAY * edge_map.width * edge_map.height:
+                    objects.append(found.disc)
+    return circles
 
 
-def _vote(relief: EdgeMap) -> Iterator[tuple[int, Disc]]:
-    """Shifting the plane of edges by each ray and adding sums the votes for every centre at once."""
-    width, size = relief.width, relief.width * relief.height
-    slopes = relief.slopes
-    # An outline has a slope across it and little along it; mere texture has both.
-    votes = [number(planes.excess(slopes[way], slopes[way - 2]).translate(_VOTE)) for way in range(4)]
+def _vote(edge_map: EdgeMap) -> Iterator[tuple[int, Disc]]:
+    """Hough voting. Adding copies of the edge plane, shifted along each ray, scores all centres at once."""
+    width, size = edge_map.width, edge_map.width * edge_map.height
+    gradients = edge_map.gradients
+    # An outline has a gradient across it and little along it, while texture has both.
+    votes = [number(planes.excess(gradients[at], gradients[at - 2]).translate(_VOTE)) for at in range(4)]
     for radius in _RADII:
         total = 0
-        for dx, dy, way in _WAYS:
+        for dx, dy, direction in _RAY_STEPS:
             shift = 8 * (round(dy * radius) * width + round(dx * radius))
-            total += votes[way] >> shift if shift > 0 else votes[way] << -shift
-        tally = total.to_bytes(size + (radius + 1) * width, "little")[:size]
-        for match in re.finditer(b"\xff+", planes.above(tally, _QUORUM)):
-            best = max(tally[match.start() : match.end()])
-            y, x = divmod(tally.index(best, match.start()), width)
+            total += votes[direction] >> shift if shift > 0 else votes[direction] << -shift
+        totals = total.to_bytes(size + (radius + 1) * width, "little")[:size]
+        for match in re.finditer(b"\xff+", planes.above(totals, _MIN_VOTES)):
+            best = max(totals[match.start() : match.end()])
+            y, x = divmod(totals.index(best, match.start()), width)
             yield best, (x, y, radius)
 
 
@@ -113,32 +113,27 @@ def _distinct(discs: Iterable[Disc], limit: int) -> list[Disc]:
 def _rays(radius: int) -> tuple[int, list[list[tuple[int, int]]]]:
     """Where the rays start, and the pixels on each, from well inside the radius to well outside."""
     along = range(max(0, int(0.7 * radius) - 3), int(1.3 * radius) + 8)
-    return along[0], [[(round(dx * at), round(dy * at)) for at in along] for dx, dy, _ in _WAYS]
+    return along[0], [[(round(dx * at), round(dy * at)) for at in along] for dx, dy, _ in _RAY_STEPS]
 
 
-def _trace(relief: EdgeMap, seed: Disc) -> tuple[list[tuple[float, float]], float]:
-    """Fits an ellipse to the strongest edge along each ray, looking ever closer to the last fit."""
+def _trace(edge_map: EdgeMap, seed: Disc) -> tuple[list[tuple[float, float]], float]:
+    """Fits an ellipse to the strongest edge on each ray, narrowing the search in three passes."""
     x, y, radius = map(round, seed)
     start, rays = _rays(radius)
-    width, height = relief.width, relief.height
+    width, height = edge_map.width, edge_map.height
     profiles = []
-    for (_, _, way), ray in zip(_WAYS, rays):
-        points = ray
-        if not (
-            0 <= x + ray[-1][0] < width
-            and 0 <= y + ray[-1][1] < height
-            and 0 <= x < width
-            and 0 <= y < height
-        ):
+    for (_, _, direction), ray in zip(_RAY_STEPS, rays):
+        points, (end_x, end_y) = ray, ray[-1]
+        if not (0 <= x + end_x < width and 0 <= y + end_y < height and 0 <= x < width and 0 <= y < height):
             points = [(dx, dy) for dx, dy in ray if 0 <= x + dx < width and 0 <= y + dy < height]
-        slope, centre = relief.slopes[way], y * width + x
+        gradient, centre = edge_map.gradients[direction], y * width + x
         reaches = len(points) > radius - start + 2
-        profiles.append([slope[centre + dy * width + dx] for dx, dy in points] if reaches else [])
+        profiles.append([gradient[centre + dy * width + dx] for dx, dy in points] if reaches else [])
     seen = sum(map(bool, profiles))
     if seen < 0.6 * RAYS:
         return [], 0
     fit = [float(radius - start)] * RAYS
-    # The relief on a coin may be stronger than its rim, but it has more edges beyond it.
+    # A coin's design may have stronger edges than its rim, so penalise edges with more edges outside.
     rims = [[edge - min(near, far) for edge, near, far in zip(line, line[3:], line[5:])] for line in profiles]
     for window, lines in ((0.2, rims), (0.1, rims), (0.05, profiles)):
         found = [_peak(line, at, max(1.2, window * radius))[1] for line, at in zip(lines, fit)]
@@ -149,10 +144,10 @@ def _trace(relief: EdgeMap, seed: Disc) -> tuple[list[tuple[float, float]], floa
         beyond = sorted(profile[max(0, int(at) + 3) : max(0, int(at) + 9)])
         if beyond:
             edge, place = _peak(profile, at, 2)
-            total += sqrt(crispness(edge, beyond[len(beyond) // 3]) / (1 + ((place - at) / tolerance) ** 2))
+            total += sqrt(sharpness(edge, beyond[len(beyond) // 3]) / (1 + ((place - at) / tolerance) ** 2))
     squeeze = hypot(*terms[3:]) / radius
-    outline = [(x + dx * (start + at), y + dy * (start + at)) for (dx, dy, _), at in zip(_WAYS, fit)]
-    # A mean of roots: an outline that is faint all round beats one that is strong on one side.
+    outline = [(x + dx * (start + at), y + dy * (start + at)) for (dx, dy, _), at in zip(_RAY_STEPS, fit)]
+    # Averaging square roots favours a faint, complete outline over one that is strong on one side.
     return outline, (total / (0.85 * seen + 0.15 * RAYS)) ** 2 * (1 - squeeze)
 
 

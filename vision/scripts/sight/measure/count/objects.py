@@ -1,4 +1,4 @@
-"""How many separate objects a picture shows."""
+"""Counts the separate objects in a picture, choosing the method by its background."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from heapq import nlargest
 from math import ceil
 
 from sight.measure import planes
-from sight.measure.backdrop import NEARLY, Backdrop, distance_from, on_color, on_transparency
+from sight.measure.backdrop import NOISE_TOLERANCE, Backdrop, distance_from, on_color, on_transparency
 from sight.measure.blobs import Count, box_area
-from sight.measure.count.shapes import count_shapes, examine, find_shapes, without_specks
+from sight.measure.count.shapes import count_outlines, count_shapes, find_shapes, without_specks
 from sight.raster import ops
 from sight.raster.image import Box, Color, Image
 from sight.raster.resize import resize
@@ -48,9 +48,9 @@ def count_objects(
         backdrop = on_color(image)
     background = backdrop.name if backdrop else "uneven"
     if color:
-        tally = _of_color(image, backdrop, color, _in_pixels(least, image))
+        count = _of_color(image, backdrop, color, _in_pixels(least, image))
     else:
-        tally, image = _of_any_color(image, backdrop, least)
+        count, image = _of_any_color(image, backdrop, least)
 
     x, y = wide / image.width, high / image.height
     boxes = [
@@ -60,19 +60,20 @@ def count_objects(
             region[0] + min(wide, ceil(right * x)),
             region[1] + min(high, ceil(bottom * y)),
         )
-        for left, top, right, bottom in tally.boxes
+        for left, top, right, bottom in count.boxes
     ]
     result: dict[str, object] = {
         "count": len(boxes),
         "boxes": sorted(boxes, key=lambda box: (box[1], box[0]))[:MAX_LISTED],
         "background": background,
-        "certain": tally.doubt is None,
+        "certain": count.reason is None,
     }
     if len(boxes) > MAX_LISTED:
         result["boxes_omitted"] = len(boxes) - MAX_LISTED
-    if tally.doubt:
-        result["reason"] = tally.doubt
-        result["alternative"] = None if tally.other in (None, len(boxes)) else {"count": tally.other}
+    if count.reason:
+        result["reason"] = count.reason
+        other = count.alternative
+        result["alternative"] = None if other in (None, len(boxes)) else {"count": other}
     return result
 
 
@@ -87,65 +88,64 @@ def _reduced(image: Image, side: int) -> Image:
 
 
 def _of_any_color(image: Image, backdrop: Backdrop | None, least: float | None) -> tuple[Count, Image]:
-    """The tally, and the copy of the picture that its boxes are in."""
+    """The count, and the image (possibly reduced) that its boxes refer to."""
     flat, trusted = None, False
     if backdrop and (not backdrop.noisy or backdrop.border_share > 0.7):
         flat = _on_backdrop(backdrop, _in_pixels(least, image))
-        drawn = backdrop.color is None or not (flat.doubt or backdrop.noisy) or not _shaded(image, flat)
-        if drawn and backdrop.steady:
+        drawn = backdrop.color is None or not (flat.reason or backdrop.noisy) or not _shaded(image, flat)
+        if drawn and backdrop.uniform:
             return flat, image
-        trusted = flat.doubt is None and (drawn or backdrop.steady)
+        trusted = flat.reason is None and (drawn or backdrop.uniform)
 
     from sight.measure.count.photo import WORKING_SIDE, count_in_photo
 
     small = _reduced(image, WORKING_SIDE)
     if min(small.size) < _SMALLEST_PHOTO:
-        return Count(
-            flat.boxes if flat else [], "the background is not plain, and the picture is very small"
-        ), image
-    tally = count_in_photo(small, _in_pixels(least, small))
-    if flat and trusted and len(flat.boxes) == len(tally.boxes):
+        reason = "the background is not plain, and the picture is very small"
+        return Count(flat.boxes if flat else [], reason), image
+    count = count_in_photo(small, _in_pixels(least, small))
+    if flat and trusted and len(flat.boxes) == len(count.boxes):
         return flat, image
-    if flat and trusted and backdrop and backdrop.steady and tally.doubt:
-        return Count(flat.boxes, "outlines give another count than colour does", len(tally.boxes)), image
-    if flat and not tally.boxes:
-        return Count(flat.boxes, flat.doubt or tally.doubt, 0), image
-    if flat and tally.other in (None, len(tally.boxes)):
-        tally.other = len(flat.boxes)
-    return tally, small
+    if flat and trusted and backdrop and backdrop.uniform and count.reason:
+        return Count(flat.boxes, "counting by outline and by colour disagree", len(count.boxes)), image
+    if flat and not count.boxes:
+        return Count(flat.boxes, flat.reason or count.reason, 0), image
+    if flat and count.alternative in (None, len(count.boxes)):
+        count.alternative = len(flat.boxes)
+    return count, small
 
 
-def _shaded(image: Image, tally: Count) -> bool:
-    """Whether the largest shapes have the varied levels of a photo, not the fills of a drawing."""
+def _shaded(image: Image, count: Count) -> bool:
+    """Whether the largest shapes are shaded as in a photo, rather than filled with flat colour."""
     step, channel = image.channels, min(1, image.channels - 1)
     varied = total = 0
-    for left, top, right, bottom in nlargest(10, tally.boxes, key=box_area):
+    for left, top, right, bottom in nlargest(10, count.boxes, key=box_area):
         inset = (right - left) // 4
         for y in range((3 * top + bottom) // 4, (top + 3 * bottom) // 4, 1 + (bottom - top) // 16):
             line = image.rows[y][(left + inset) * step + channel : (right - inset) * step : step]
-            varied += sum(1 < abs(a - b) <= NEARLY for a, b in zip(line, line[2:]))
+            varied += sum(1 < abs(a - b) <= NOISE_TOLERANCE for a, b in zip(line, line[2:]))
             total += len(line)
     return varied > 0.35 * total
 
 
 def _on_backdrop(backdrop: Backdrop, min_area: float | None) -> Count:
-    firm = backdrop.noise + NEARLY if backdrop.color else 100
-    tally = count_shapes(backdrop.image, backdrop.distance, backdrop.noise, firm, min_area)
-    if tally.doubt:
-        return tally
+    solid_level = backdrop.noise + NOISE_TOLERANCE if backdrop.color else 100
+    count = count_shapes(backdrop.image, backdrop.distance, backdrop.noise, solid_level, min_area)
+    if count.reason:
+        return count
     if backdrop.color and backdrop.border_share < 0.5:
-        return Count(tally.boxes, "much of the border is not background, so the background colour is a guess")
+        return Count(count.boxes, "much of the border is not background, so the background colour is a guess")
     if backdrop.noisy:
-        smallest = min(map(box_area, tally.boxes), default=0)
+        smallest = min(map(box_area, count.boxes), default=0)
         least = max(30, min_area or smallest / 5)
         faint = sum(blob.area > least for blob in find_shapes(backdrop.distance, backdrop.noise // 2))
-        if faint > len(tally.boxes) or not tally.boxes:
-            return Count(tally.boxes, "faint shapes may be lost in the noise of the background", faint)
-    return tally
+        if faint > len(count.boxes) or not count.boxes:
+            return Count(count.boxes, "faint shapes may be lost in the noise of the background", faint)
+    return count
 
 
 def _of_color(image: Image, backdrop: Backdrop | None, color: Color, min_area: float | None) -> Count:
-    """Areas of this colour, or failing any, of the nearest that could go by the same name."""
+    """Counts areas of this colour. If there are none, it widens the tolerance step by step."""
     noisy = backdrop is None or backdrop.noisy
     nearness = [row.translate(planes.NEGATIVE) for row in distance_from(image, color)]
     if image.mode == "RGBA":
@@ -154,23 +154,21 @@ def _of_color(image: Image, backdrop: Backdrop | None, color: Color, min_area: f
             for row, alpha in zip(nearness, ops.alpha_plane(image).rows)
         ]
     tolerances = _TOLERANCES[noisy:]
-    if backdrop and backdrop.color:  # a loose match must not swallow the background
+    if backdrop and backdrop.color:  # the tolerance must not be so wide that the background matches
         gap = max(abs(a - b) for a, b in zip(color, backdrop.color * 3))
         tolerances = tuple(level for level in tolerances if level < gap) or (gap // 2,)
-    readings = (without_specks(find_shapes(nearness, 254 - level), min_area, noisy) for level in tolerances)
-    for tolerance, (shapes, specks) in zip(tolerances, readings):
+    attempts = (without_specks(find_shapes(nearness, 254 - level), min_area, noisy) for level in tolerances)
+    for tolerance, (shapes, specks) in zip(tolerances, attempts):
         if not shapes:
             continue
-        tally = examine(shapes, specks)
+        count = count_outlines(shapes, specks)
         smallest = min(shape.area for shape in shapes)
-        looser = sum(shape.area > smallest / 2 for shape in next(readings, (shapes, 0))[0])
+        looser = sum(shape.area > smallest / 2 for shape in next(attempts, (shapes, 0))[0])
         if tolerance > tolerances[0]:
-            return Count(
-                tally.boxes, f"nothing has this colour; these are within {tolerance} levels of it", 0
-            )
-        if tally.doubt is None and looser != len(shapes):
-            return Count(tally.boxes, "the count changes when similar colours are let in", looser)
-        if tally.doubt is None and backdrop is None:
-            return Count(tally.boxes, "in a photo, light and shade change an object's colour")
-        return tally
+            return Count(count.boxes, f"no exact match; these are within {tolerance} levels of the colour", 0)
+        if count.reason is None and looser != len(shapes):
+            return Count(count.boxes, "the count changes when similar colours are included", looser)
+        if count.reason is None and backdrop is None:
+            return Count(count.boxes, "in a photo, light and shade change an object's colour")
+        return count
     return Count([], "in a photo, light and shade change an object's colour" if backdrop is None else None)

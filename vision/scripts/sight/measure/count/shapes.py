@@ -1,4 +1,4 @@
-"""Separate shapes on transparency or flat colour, and the ways in which that count could mislead."""
+"""Counts shapes on transparency or flat colour, and checks for cases where that count may be wrong."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from sight.measure.blobs import Blob, Count, box_area, find_blobs, pack
 from sight.raster.image import Box, Image
 
 FAINT = 24
-MAX_EXAMINED = 300  # distinct dented shapes that are searched for necks
+MAX_EXAMINED = 300  # limit on the shapes that get the slower checks for narrow joins and colours
 
 
 def find_shapes(distance: list[bytes], level: int) -> list[Blob]:
@@ -20,7 +20,7 @@ def find_shapes(distance: list[bytes], level: int) -> list[Blob]:
 
 
 def without_specks(blobs: list[Blob], min_area: float | None, noisy: bool) -> tuple[list[Blob], int]:
-    """The shapes, and how many dropped specks might have been meant as shapes."""
+    """Drops specks. Returns the remaining shapes, and how many of the specks might be real objects."""
     if min_area is not None or not blobs:
         return [blob for blob in blobs if blob.area >= (min_area or 0)], 0
     areas = sorted(blob.area for blob in blobs)
@@ -34,8 +34,10 @@ def without_specks(blobs: list[Blob], min_area: float | None, noisy: bool) -> tu
     return shapes, sum(least > blob.area > (6 if noisy else 0) for blob in blobs)
 
 
-def count_shapes(image: Image, distance: list[bytes], noise: int, firm: int, min_area: float | None) -> Count:
-    """Shapes are further than `noise` from the background; their solid parts are further than `firm`."""
+def count_shapes(
+    image: Image, distance: list[bytes], noise: int, solid_at: int, min_area: float | None
+) -> Count:
+    """Shapes are further than `noise` from the background; their solid parts are further than `solid_at`."""
     noisy = noise >= FAINT
     blobs = find_shapes(distance, noise)
     peaks = [max(max(distance[y][start:end]) for y, start, end in blob.runs) for blob in blobs]
@@ -43,58 +45,52 @@ def count_shapes(image: Image, distance: list[bytes], noise: int, firm: int, min
         # Resizing and compression leave faint, thin halos beside strong edges.
         blobs = [blob for blob, peak in zip(blobs, peaks) if peak > noise + FAINT or not _thin(blob)]
     shapes, specks = without_specks(blobs, min_area, noisy)
-    tally = examine(shapes, specks)
-    if tally.doubt or not shapes:
-        return tally
+    count = count_outlines(shapes, specks)
+    if count.reason or not shapes:
+        return count
     smallest = min(shape.area for shape in shapes)
-    solid = [blob for blob in find_shapes(distance, firm) if blob.area > smallest / 4]
+    solid = [blob for blob in find_shapes(distance, solid_at) if blob.area > smallest / 4]
     owners = Counter(
         id(shape)
-        for shape, blob in _beside(shapes, solid, 0)
+        for shape, blob in _nearby_pairs(shapes, solid, 0)
         if blob.area > shape.area / 10 and _part_of(blob, shape)
     )
     extra = sum(owners.values()) - len(owners)
     if extra:
-        return Count(
-            tally.boxes, "some shapes are joined only by faint pixels, such as a shadow", len(shapes) + extra
-        )
+        reason = "some shapes are joined only by faint pixels, such as a shadow"
+        return Count(count.boxes, reason, len(shapes) + extra)
     plain = [_main_colors(image, shape) for shape in shapes[:MAX_EXAMINED]]
     for shape, shares in zip(shapes, plain):
         if shares[0] < 0.9 and box_area(shape.box) > 0.5 * image.width * image.height:
-            return Count(
-                tally.boxes, "one shape fills most of the picture, and may be what the objects lie on"
-            )
+            reason = "one shape fills most of the picture, and may be a surface under the objects"
+            return Count(count.boxes, reason)
     extra = sum(len(shares) - 1 for shares in plain if sum(shares) > 0.9)
     if extra and (len(shapes) < 3 or 2 * sum(shares[0] > 0.9 for shares in plain) >= len(plain)):
-        return Count(
-            tally.boxes, "a shape of several flat colours may be several that overlap", len(shapes) + extra
-        )
-    return tally
+        reason = "a shape of several flat colours may be several overlapping shapes"
+        return Count(count.boxes, reason, len(shapes) + extra)
+    return count
 
 
-def examine(shapes: list[Blob], specks: int) -> Count:
-    """What the outlines alone say: shapes that touch, lie within others or come in pieces."""
+def count_outlines(shapes: list[Blob], specks: int) -> Count:
+    """Counts shapes by outline, checking for ones that touch, are nested or are in pieces."""
     boxes: list[Box] = []
     necks = 0
     for shape, (parts, round_parts) in zip(shapes, _parts(shapes)):
         boxes += parts if round_parts else [shape.box]
         necks += 0 if round_parts else len(parts) - 1
     if len(boxes) > len(shapes):
-        return Count(boxes, "round shapes touch, and were parted where they narrow", len(shapes))
-    inner = {id(small) for large, small in _beside(shapes, shapes, 0) if _encloses(large, small)}
+        return Count(boxes, "round shapes touch, and were split at the narrowest point", len(shapes))
+    inner = {id(small) for large, small in _nearby_pairs(shapes, shapes, 0) if _encloses(large, small)}
     if inner:
-        return Count(
-            boxes, "some shapes lie inside others, and may be their details", len(boxes) - len(inner)
-        )
+        reason = "some shapes lie inside others, and may be parts of them"
+        return Count(boxes, reason, len(boxes) - len(inner))
     if necks:
-        return Count(boxes, "a shape narrows to a neck, and may be several that touch", len(boxes) + necks)
-    pieces = {id(small) for large, small in _beside(shapes, shapes, 0.08) if _piece_of(small, large)}
+        reason = "a shape has a narrow part, and may be several touching shapes"
+        return Count(boxes, reason, len(boxes) + necks)
+    pieces = {id(small) for large, small in _nearby_pairs(shapes, shapes, 0.08) if _piece_of(small, large)}
     if pieces:
-        return Count(
-            boxes,
-            "small shapes lie close to larger ones, and may belong to them",
-            len(boxes) - len(pieces),
-        )
+        reason = "small shapes lie close to larger ones, and may belong to them"
+        return Count(boxes, reason, len(boxes) - len(pieces))
     if specks:
         return Count(boxes, "specks were left out; --min-area sets the limit", len(boxes) + specks)
     return Count(boxes)
@@ -110,11 +106,11 @@ def _thin(blob: Blob) -> bool:
 
 
 def _parts(shapes: list[Blob]) -> Iterator[tuple[list[Box], bool]]:
-    """For each shape, the boxes of its lobes, and whether it is made of several discs."""
+    """For each shape, the boxes of its parts (split where it narrows), and whether they are discs."""
     usual = planes.quantile([shape.area for shape in shapes] or [0], 0.4)
     examined = 0
     for shape in shapes:
-        ordinary = len(shapes) > 2 and shape.area < 1.45 * usual  # then a neck is part of the design
+        ordinary = len(shapes) > 2 and shape.area < 1.45 * usual  # usual size, so probably one object
         if shape.area < 50 or (ordinary and examined > MAX_EXAMINED) or _convex(shape):
             yield [shape.box], False
             continue
@@ -127,10 +123,8 @@ def _parts(shapes: list[Blob]) -> Iterator[tuple[list[Box], bool]]:
         if len(discs) < 2 or (ordinary and not made_of_discs):
             yield [shape.box], False
         else:
-            yield (
-                [(round(x - r), round(y - r), round(x + r), round(y + r)) for x, y, r in discs],
-                made_of_discs,
-            )
+            boxes = [(round(x - r), round(y - r), round(x + r), round(y + r)) for x, y, r in discs]
+            yield boxes, made_of_discs
 
 
 def _convex(blob: Blob) -> bool:
@@ -153,8 +147,8 @@ def _convex(blob: Blob) -> bool:
     return blob.area > 0.985 * hull
 
 
-def _beside(larger: list[Blob], smaller: list[Blob], reach: float) -> Iterator[tuple[Blob, Blob]]:
-    """Pairs in which the second starts in the first's box, widened by `reach` of its size."""
+def _nearby_pairs(larger: list[Blob], smaller: list[Blob], reach: float) -> Iterator[tuple[Blob, Blob]]:
+    """Pairs of nearby blobs: the second starts within the first's box, widened in proportion to `reach`."""
     tops = [blob.box[1] for blob in smaller]  # blobs come in order from the top
     least = min((box_area(blob.box) for blob in smaller), default=0)
     for large in larger:
@@ -169,7 +163,7 @@ def _beside(larger: list[Blob], smaller: list[Blob], reach: float) -> Iterator[t
 
 def _part_of(part: Blob, whole: Blob) -> bool:
     y, start, _ = part.runs[0]
-    return whole.holds(start, y)
+    return whole.contains(start, y)
 
 
 def _encloses(large: Blob, small: Blob) -> bool:

@@ -1,6 +1,8 @@
-"""What a sheet shows along one axis: gutters, seams and repetition.
+"""Measurements of a sprite sheet along one axis: gutters, seams and repetition.
 
-Position x stands for the line of pixels across the axis at x; cut x runs between lines x - 1 and x.
+Position x is the line of pixels across the axis at x. Cut x runs between lines x - 1 and x.
+Ink is any pixel that is not background. A band is a run of lines with ink, and a gutter a run of
+empty ones. A seam is a visible edge between tiles that touch.
 """
 
 from __future__ import annotations
@@ -15,7 +17,7 @@ from sight.raster.image import Image
 from sight.raster.rows import cut_rows
 
 SAMPLED_LINES = 160
-MAX_RULE = 4  # thickness of a drawn grid line
+MAX_LINE_WIDTH = 4  # the thickest drawn grid line, in pixels
 _CONTRAST = planes.table(lambda step: max(0, step - 4) ** 0.5 * 2)
 
 
@@ -38,7 +40,7 @@ class Repetition:
 
 class Axis:
     def __init__(self, lines: list[bytes], sample: list[bytes]) -> None:
-        """`lines` mask what is drawn. `sample` has planes of a few pixels of each line, the mask last."""
+        """`lines` is the ink mask. `sample` has a few pixels of each line: colour planes, then the mask."""
         self.length = len(lines)
         self.breadth = len(lines[0])
         self.ink = [line.count(255) for line in lines]
@@ -79,11 +81,11 @@ def read_axes(image: Image, mask: bytes) -> tuple[Axis, Axis]:
     )
 
 
-def without_rules(mask: bytes, width: int) -> bytes:
-    """The mask less any thin lines ruled right across it, which part cells as a gutter does."""
+def without_grid_lines(mask: bytes, width: int) -> bytes:
+    """Erases thin grid lines that span the mask, so that they separate cells as gutters do."""
     height = len(mask) // width
-    rows = _rules([row.count(255) for row in cut_rows(mask, width)], width)
-    columns = _rules([mask[x::width].count(255) for x in range(width)], height)
+    rows = _grid_lines([row.count(255) for row in cut_rows(mask, width)], width)
+    columns = _grid_lines([mask[x::width].count(255) for x in range(width)], height)
     if not (rows and columns):
         return mask
     cleared = bytearray(mask)
@@ -94,23 +96,20 @@ def without_rules(mask: bytes, width: int) -> bytes:
     return bytes(cleared) if 255 in cleared else mask
 
 
-def _rules(ink: list[int], breadth: int) -> list[int]:
+def _grid_lines(ink: list[int], breadth: int) -> list[int]:
     full = spans(pack(bytes(count == breadth for count in ink)))
-    beside = [
-        0,
-        *ink,
-        0,
-    ]  # the widest line of a row of diamonds is full too, but so nearly are its neighbours
+    # A drawn line has much emptier neighbours, unlike the widest line through a row of diamonds.
+    beside = [0, *ink, 0]
     return [
         x
         for start, end in full
-        if end - start <= MAX_RULE and max(beside[start], beside[end + 1]) < 0.8 * breadth
+        if end - start <= MAX_LINE_WIDTH and max(beside[start], beside[end + 1]) < 0.8 * breadth
         for x in range(start, end)
     ]
 
 
 def _pixel_size(edges: list[int]) -> int:
-    """By how much pixel art was enlarged."""
+    """The factor by which pixel art was enlarged, or 1."""
     unit = reduce(gcd, (x for x, edge in enumerate(edges) if edge), 0)
     return unit if 1 < unit <= 12 else 1
 
@@ -129,7 +128,7 @@ def _seams(edges: list[int], unit: int, floor: float) -> list[float]:
 
 
 def _breaks(steps: bytes, depth: int, unit: int) -> list[float]:
-    """At each cut, the share of edges that run straight on and stand alone, as no texture's do."""
+    """At each cut, the share of pixels on a straight, isolated edge. Texture rarely has such edges."""
     straight = planes.minimum([steps, planes.moved(steps, 1), planes.moved(steps, -1)])
     beside = planes.minimum([planes.moved(steps, unit * depth), planes.moved(steps, -unit * depth)])
     alone = planes.above(planes.excess(straight, beside), 8)

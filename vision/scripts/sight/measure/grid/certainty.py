@@ -3,69 +3,70 @@
 from __future__ import annotations
 
 from sight.measure.grid.axis import Axis
-from sight.measure.grid.divisions import Division, Reading
+from sight.measure.grid.divisions import Division, Grid
 
-SURE = 0.9  # the share of all the odds that a certain reading must hold
-SURE_IF_ALIKE = 0.55  # where the frames are whole and resemble each other
-MAX_STRETCH = 3  # of a cell's long side to its short one
+SURE = 0.9  # the probability that a grid needs to be certain
+SURE_IF_ALIKE = 0.55  # the same, when the frames are in one piece and resemble each other
+MAX_STRETCH = 3  # the largest aspect ratio of a cell in a certain grid
 
 
-def grid_doubt(reading: Reading, share: float, has_background: bool) -> str | None:
-    """Why the reading is not certain. Good odds are not enough: gutters must show every cut."""
-    across, down = reading
+def grid_uncertainty(grid: Grid, probability: float, has_background: bool) -> str | None:
+    """Why the grid is not certain, or None. Besides a high probability, every cut must be in a gutter."""
+    across, down = grid
     if across.count == down.count == 1:
         return "no repeating cells were found: a single picture, or tiles that join without seams"
     if not has_background:
-        return "no background shows between the cells, so the grid is read from seams and repetition"
+        return "no background shows between the cells, so the grid is estimated from edges and repetition"
     stretch = max(across.pitch, down.pitch) / min(across.pitch, down.pitch)
-    for lattice, other, name in ((across, down, "columns"), (down, across, "rows")):
-        doubt = axis_doubt(lattice, name) if lattice.count > 1 else None
-        if doubt:
-            return doubt
-        borrows = stretch < 1.2 and lattice.kind == other.kind  # square cells vouch for both axes
-        if lattice.count > 1 and not (_convincing(lattice) or (borrows and _convincing(other))):
-            return f"the {name} are few and unlike, so the gaps between them may be chance"
-    unused = [lattice.evidence.get("blank_after", 0) for lattice in reading]
+    for division, other, name in ((across, down, "columns"), (down, across, "rows")):
+        reason = axis_uncertainty(division, name) if division.count > 1 else None
+        if reason:
+            return reason
+        square = stretch < 1.2 and division.kind == other.kind  # then one clear axis is enough
+        if division.count > 1 and not (_convincing(division) or (square and _convincing(other))):
+            return f"the {name} are few and look different, so the gaps between them may be a coincidence"
+    unused = [division.evidence.get("blank_after", 0) for division in grid]
     if min(unused) > 0 and (1 - unused[0]) * (1 - unused[1]) < 0.4:
         return "most of the sheet is blank, and its few drawings may each span several tiles"
     if stretch > MAX_STRETCH:
         return "the cells would be long and thin, more like lines of text or stripes than frames"
-    needed = SURE_IF_ALIKE if alike(across) and alike(down) else SURE
-    return "another grid fits nearly as well" if share < needed else None
+    needed = SURE_IF_ALIKE if similar_cells(across) and similar_cells(down) else SURE
+    return "another grid fits nearly as well" if probability < needed else None
 
 
-def axis_doubt(lattice: Division, name: str) -> str | None:
-    evidence = lattice.evidence
+def axis_uncertainty(division: Division, name: str) -> str | None:
+    evidence = division.evidence
     if evidence["severed"]:
-        return f"the {name} touch or overlap, so they are read from seams and repetition"
+        return f"the {name} touch or overlap, so they are estimated from edges and repetition"
     if evidence["no_neighbours"]:
-        return f"no two neighbouring {name} are drawn in, so nothing shows their pitch"
+        return f"no two neighbouring {name} both have content, so the cell size is unclear"
     if evidence["ink_outside"]:
         return f"something is drawn outside the {name}"
     if evidence["divided"] > 0.5 and (evidence["gutters_inside"] > 0.5 or evidence["shapes_repeat"] < 0.5):
-        return f"gaps also run inside the {name}: frames in pieces, or a finer grid"
-    leftover = max(lattice.edges[0], lattice.axis.length - lattice.edges[-1]) / lattice.pitch
+        return f"gaps also run inside the {name}, so frames may be in pieces or the grid may be finer"
+    leftover = max(division.edges[0], division.axis.length - division.edges[-1]) / division.pitch
     if leftover > 0.9 or (leftover > 0.1 and (evidence["blank_after"] or evidence["blank_before"])):
         return f"the blank space beside the {name} may be a margin or empty cells"
-    if lattice.origin < -lattice.pitch / 6 and lattice.count < 4:
+    if division.origin < -division.pitch / 6 and division.count < 4:
         return f"the outer {name} would be cut short by the edge of the picture"
     if evidence["drift"] > 0.25:
-        return f"the frames sit at different places in their {name}, so the pitch is unclear"
+        return f"the frames sit at different places in their {name}, so the cell size is unclear"
     if evidence["zigzag"] > 0.15:
-        return f"the {name} are alike in pairs, so two may make one frame"
+        return f"the {name} repeat in pairs, so each pair may be one frame"
     return None
 
 
-def parts_plainly(lattice: Division) -> bool:
-    if lattice.count == 1 or lattice.kind not in ("even", "fractional") or axis_doubt(lattice, "cells"):
+def has_even_gutters(division: Division) -> bool:
+    even = division.count > 1 and division.kind in ("even", "fractional")
+    if not even or axis_uncertainty(division, "cells"):
         return False
-    return not lattice.evidence["divided"] and _same_size(lattice.axis, 2)
+    return not division.evidence["divided"] and _same_size(division.axis, 2)
 
 
-def alike(lattice: Division) -> bool:
+def similar_cells(division: Division) -> bool:
     """Whether each cell holds one band of ink, and the bands resemble each other."""
-    repeats = lattice.count == 1 or lattice.evidence["shapes_repeat"] > 0.45
-    return not lattice.evidence["divided"] and (repeats or _same_size(lattice.axis, 3))
+    repeats = division.count == 1 or division.evidence["shapes_repeat"] > 0.45
+    return not division.evidence["divided"] and (repeats or _same_size(division.axis, 3))
 
 
 def _same_size(axis: Axis, at_least: int) -> bool:
@@ -73,13 +74,13 @@ def _same_size(axis: Axis, at_least: int) -> bool:
     return len(widths) >= at_least and max(widths) < 1.2 * min(widths)
 
 
-def _convincing(lattice: Division) -> bool:
-    """Whether its gutters are too many, or its cells too alike, to be chance."""
-    if lattice.count == 1:
+def _convincing(division: Division) -> bool:
+    """Whether there are enough gutters, or similar enough cells, to rule out a coincidence."""
+    if division.count == 1:
         return False
-    cuts, evidence = len(lattice.depths()), lattice.evidence
-    if cuts < 3 and lattice.kind != "even" and lattice.pitch < 24:
+    cuts, evidence = len(division.depths()), division.evidence
+    if cuts < 3 and division.kind != "even" and division.pitch < 24:
         return False
-    if parts_plainly(lattice) or lattice.axis.shapes.at(round(lattice.pitch)) > 0.85:
+    if has_even_gutters(division) or division.axis.shapes.at(round(division.pitch)) > 0.85:
         return True
     return evidence["shapes_repeat"] > (0.3 if cuts < 8 else 0) or evidence["seams"] > 1.5

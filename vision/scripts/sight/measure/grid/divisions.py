@@ -19,10 +19,10 @@ class Division:
     """`count` cells, `pitch` apart, from `origin`. Its `kind` says how they fill the axis:
 
     even        exactly, in whole pixels
-    fractional  exactly, in parts of pixels
-    centred     with spacing, or like margins at both ends
+    fractional  exactly, with a fractional cell size
+    centred     with spacing, or equal margins at both ends
     spare       with pixels left at the far end
-    fitted      wherever the bands of ink happen to be
+    fitted      centred on the bands of ink, whatever the margins
     """
 
     def __init__(self, axis: Axis, kind: str, count: int, pitch: float, origin: float = 0) -> None:
@@ -46,7 +46,7 @@ class Division:
         return Division(self.axis, kind, self.count * parts, self.pitch / parts, self.origin)
 
     def depths(self) -> dict[int, float]:
-        """How much each cut between drawn cells severs: 0 in a gutter, 1 through the thick of a frame."""
+        """How much ink each cut between non-empty cells crosses: 0 in a gutter, 1 at a frame's widest."""
         crossing, slack = self.axis.crossing, self.kind in ("fractional", "fitted")
         peaks = [max(crossing[start + 1 : end], default=0) for start, end in self.cells()]
         return {
@@ -56,7 +56,7 @@ class Division:
         }
 
     def splits_into(self, pitch: float) -> bool:
-        """Whether each cell could be cut into two or three of about `pitch` without severing anything."""
+        """Whether each cell splits into two or three of about `pitch` without cutting through ink."""
         parts = round(self.pitch / pitch)
         if parts not in (2, 3) or abs(self.pitch / pitch - parts) > 0.2:
             return False
@@ -65,8 +65,8 @@ class Division:
     def severed(self) -> float:
         return fmean([sqrt(depth) for depth in self.depths().values()] or [0])
 
-    def hard_gap(self) -> tuple[int, int]:
-        """Margin and spacing, where full tiles end hard against a gap; else the spacing is 0."""
+    def tile_spacing(self) -> tuple[int, int]:
+        """Margin and spacing, if the tiles fill their cells right up to a gap. Otherwise (0, 0)."""
         if self.count == 1 or self.pitch % 1 or self.kind == "fitted":
             return 0, 0
         step, first = int(self.pitch), max(0, int(self.origin))
@@ -80,8 +80,8 @@ class Division:
         return (0, 0) if padded or spacing > max(2, step / 4) else (margin, spacing)
 
     def layout(self) -> Layout:
-        """Padding in a cell and spacing between cells look alike, so spacing needs a sign of its own."""
-        margin, spacing = self.hard_gap()
+        """Cell size, margin and spacing. Padding looks like spacing, so spacing needs clear evidence."""
+        margin, spacing = self.tile_spacing()
         if spacing:
             return self.pitch - spacing, margin, spacing
         if self.kind == "centred":
@@ -93,14 +93,14 @@ class Division:
         return self.pitch, max(0, self.origin), 0
 
 
-Reading = tuple[Division, Division]  # columns, rows
+Grid = tuple[Division, Division]  # columns, rows
 
 
 def whole(axis: Axis) -> Division:
     return Division(axis, "even", 1, axis.length)
 
 
-def regular_lattices(axis: Axis) -> Iterator[Division]:
+def regular_divisions(axis: Axis) -> Iterator[Division]:
     length, smallest = axis.length, max(MIN_PITCH, 4 * axis.unit)
     if axis.grain > PHOTO_GRAIN and min(axis.ink) == axis.breadth:
         smallest = max(smallest, 17, length // 48)  # a JPEG's own blocks make a grid of 8 or 16 pixels
@@ -119,8 +119,8 @@ def regular_lattices(axis: Axis) -> Iterator[Division]:
             yield Division(axis, "centred", count + 1, pitch, (left - pitch) / 2)
 
 
-def fitted_lattice(axis: Axis, regular: list[Division]) -> Division | None:
-    """Cells around the bands of ink, unless a lattice that fills the axis already parts them so."""
+def fitted_division(axis: Axis, regular: list[Division]) -> Division | None:
+    """Cells centred on the bands of ink, or None if a regular division already separates the bands."""
     centres = [(start + end) / 2 for start, end in axis.bands]
     if len(centres) < 2:
         return None

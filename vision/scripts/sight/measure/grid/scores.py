@@ -1,4 +1,4 @@
-"""Weighing the ways to divide a sheet. A score is a log of odds: the sum of evidence times weight."""
+"""Scores the ways to divide a sheet. A score is log-odds: the weighted sum of the evidence."""
 
 from __future__ import annotations
 
@@ -9,11 +9,12 @@ from math import log, log1p, sqrt
 from statistics import fmean, median
 
 from sight.measure.grid.axis import Axis, Repetition
-from sight.measure.grid.divisions import Division, fitted_lattice, regular_lattices, whole
+from sight.measure.grid.divisions import Division, fitted_division, regular_divisions, whole
 
 SHORTLIST = 6
 
-# tests/measure/fit_grid.py fits these.
+# Fitted by maximum likelihood with tests/measure/grid/fit_weights.py, on generated sheets and on real art
+# that is not in the repository. The repository therefore cannot refit them. See docs/measuring.md.
 WEIGHTS = {
     "divided": 1.4,
     "gutters_inside": -2.1,
@@ -69,30 +70,28 @@ def score(evidence: dict[str, float]) -> float:
 
 
 def propose(axis: Axis) -> list[Division]:
-    """The lattices worth weighing, with their evidence and scores."""
-    seams, breaks, gutters = _Comb(axis.seams), _Comb(axis.breaks), _Comb(_openness(axis))
-    lattices = [whole(axis)]
+    """The candidate divisions of an axis, with their evidence and scores."""
+    seams, breaks, gutters = _Profile(axis.seams), _Profile(axis.breaks), _Profile(_openness(axis))
+    divisions = [whole(axis)]
     families: dict[str, list[Division]] = {}
-    for lattice in regular_lattices(axis):
-        (lattices if lattice.kind == "even" else families.setdefault(lattice.kind, [])).append(lattice)
+    for division in regular_divisions(axis):
+        (divisions if division.kind == "even" else families.setdefault(division.kind, [])).append(division)
     for family in families.values():
-        best = (
-            one for comb in (seams, breaks, gutters) for one in nlargest(SHORTLIST, family, key=comb.match)
-        )
-        lattices += dict.fromkeys(best)
-    fitted = fitted_lattice(axis, lattices)
+        best = (one for cue in (seams, breaks, gutters) for one in nlargest(SHORTLIST, family, key=cue.match))
+        divisions += dict.fromkeys(best)
+    fitted = fitted_division(axis, divisions)
     if fitted:
-        lattices.append(fitted)
-    for lattice in lattices:
-        lattice.evidence = _insides(lattice, seams)
-        if lattice.count == 1:
-            lattice.evidence.update(single=1, single_length=log(axis.length / 64), single_grain=axis.grain)
+        divisions.append(fitted)
+    for division in divisions:
+        division.evidence = _insides(division, seams)
+        if division.count == 1:
+            division.evidence.update(single=1, single_length=log(axis.length / 64), single_grain=axis.grain)
         else:
-            lattice.evidence.update(
-                _size(lattice), **_cuts(lattice, seams, breaks, gutters), **_contents(lattice)
+            division.evidence.update(
+                _size(division), **_cuts(division, seams, breaks, gutters), **_contents(division)
             )
-        lattice.score = score(lattice.evidence)
-    return lattices
+        division.score = score(division.evidence)
+    return divisions
 
 
 def pair_evidence(across: Division, down: Division) -> dict[str, float]:
@@ -115,13 +114,13 @@ def pair_evidence(across: Division, down: Division) -> dict[str, float]:
     }
 
 
-def _supported(lattice: Division) -> bool:
-    evidence = lattice.evidence
+def _supported(division: Division) -> bool:
+    evidence = division.evidence
     return evidence["strong_seams"] > 0.3 or evidence["breaks"] > 1.5 or evidence["details_repeat"] > 0.35
 
 
-class _Comb:
-    """By how many standard errors a profile is higher at a lattice's cuts than elsewhere."""
+class _Profile:
+    """By how many standard errors a profile is higher at a division's cuts than elsewhere."""
 
     def __init__(self, profile: list[float]) -> None:
         self._sharp = self._standardised(profile)
@@ -133,16 +132,16 @@ class _Comb:
         deviation = sqrt(fmean([(value - mean) ** 2 for value in profile])) + 0.02
         return [(value - mean) / deviation for value in profile]
 
-    def match(self, lattice: Division, skip_every: int = 0) -> float:
-        cuts = lattice.cuts[:]
+    def match(self, division: Division, skip_every: int = 0) -> float:
+        cuts = division.cuts[:]
         if skip_every:
             del cuts[skip_every - 1 :: skip_every]
-        profile = self._sharp if lattice.kind in ("even", "spare") else self._blurred
+        profile = self._sharp if division.kind in ("even", "spare") else self._blurred
         return sum(map(profile.__getitem__, cuts)) / sqrt(len(cuts) or 1)
 
 
 def _openness(axis: Axis) -> list[float]:
-    """1 in a gutter, falling to 0 where as much ink crosses as anywhere near."""
+    """For each cut: 1 in a gutter, down to 0 where it crosses as much ink as any cut nearby."""
     reach = max(8, axis.length // 16)
     peaks = [
         max(axis.crossing[max(0, x - reach) : x + 2 * reach]) + 1 for x in range(0, axis.length + 1, reach)
@@ -150,42 +149,42 @@ def _openness(axis: Axis) -> list[float]:
     return [1 - sqrt(value / peaks[x // reach]) for x, value in enumerate(axis.crossing)]
 
 
-def _size(lattice: Division) -> dict[str, float]:
-    pitch = lattice.pitch
+def _size(division: Division) -> dict[str, float]:
+    pitch = division.pitch
     return {
-        lattice.kind: 1,
-        "nearly_even": lattice.kind != "fitted"
-        and 0.5 < abs(lattice.axis.length - lattice.count * pitch) <= 2,
+        division.kind: 1,
+        "nearly_even": division.kind != "fitted"
+        and 0.5 < abs(division.axis.length - division.count * pitch) <= 2,
         "tiny": max(0, log(16 / pitch)),
         "usual_size": pitch in (8, 16, 32, 64, 128, 256),
     }
 
 
-def _cuts(lattice: Division, seams: _Comb, breaks: _Comb, gutters: _Comb) -> dict[str, float]:
+def _cuts(division: Division, seams: _Profile, breaks: _Profile, gutters: _Profile) -> dict[str, float]:
     """Whether the cuts look like the borders of cells."""
-    depths = list(lattice.depths().values())
-    clean, seam = depths.count(0), seams.match(lattice)
+    depths = list(division.depths().values())
+    clean, seam = depths.count(0), seams.match(division)
     return {
         "gutters": log1p(clean) * clean / max(1, len(depths)),
-        # A grid twice too fine has good cuts too, but only the even ones.
-        "narrows": log1p(max(0, gutters.match(lattice, skip_every=2))),
-        "severed": lattice.severed(),
+        # Skip every second cut: a grid with double the true cell count gets those right too.
+        "narrows": log1p(max(0, gutters.match(division, skip_every=2))),
+        "severed": division.severed(),
         "no_neighbours": not depths,
         "seams": log1p(max(0, seam)),
         "strong_seams": log1p(max(0, seam - 4)),
-        "breaks": log1p(max(0, breaks.match(lattice) - 1)),
+        "breaks": log1p(max(0, breaks.match(division) - 1)),
     }
 
 
-def _insides(lattice: Division, seams: _Comb) -> dict[str, float]:
+def _insides(division: Division, seams: _Profile) -> dict[str, float]:
     """Whether the cells look as if they held a finer grid."""
-    axis, starts = lattice.axis, [start for start, _ in lattice.axis.bands]
+    axis, starts = division.axis, [start for start, _ in division.axis.bands]
     divided = [
         bisect_left(starts, end) - bisect_right(starts, start) + bool(axis.ink[start]) > 1
-        for start, end in lattice.cells()
+        for start, end in division.cells()
         if any(axis.ink[start:end])
     ]
-    finer = {parts: lattice.divided(parts) for parts in (2, 3, 5) if lattice.pitch >= 5 * parts}
+    finer = {parts: division.divided(parts) for parts in (2, 3, 5) if division.pitch >= 5 * parts}
     gutters = (
         _mean([depth == 0 for number, depth in fine.depths().items() if number % parts])
         for parts, fine in finer.items()
@@ -198,31 +197,31 @@ def _insides(lattice: Division, seams: _Comb) -> dict[str, float]:
     }
 
 
-def _contents(lattice: Division) -> dict[str, float]:
-    """Whether the cells hold like things in like places."""
-    axis = lattice.axis
+def _contents(division: Division) -> dict[str, float]:
+    """Whether the cells have similar content in similar positions."""
+    axis = division.axis
     places = {
-        index: (axis.moments[end] - axis.moments[start]) / ink / lattice.pitch - index
-        for index, (start, end) in enumerate(lattice.cells())
+        index: (axis.moments[end] - axis.moments[start]) / ink / division.pitch - index
+        for index, (start, end) in enumerate(division.cells())
         if (ink := sum(axis.ink[start:end]))
     } or {0: 0.0}
     first, last, centres = min(places), max(places), list(places.values())
     half = len(centres) // 2
-    outside = sum(axis.ink[: lattice.edges[0]]) + sum(axis.ink[lattice.edges[-1] :])
+    outside = sum(axis.ink[: division.edges[0]]) + sum(axis.ink[division.edges[-1] :])
     return {
         "drift": abs(median(centres[:half]) - median(centres[-half:])) if half else 0,
         "zigzag": max(0, _mean_step(centres, 1) - _mean_step(centres, 2)) if len(centres) > 2 else 0,
         "blank_between": 1 - len(places) / (last - first + 1),
         "blank_before": first > 0,
-        "blank_after": 1 - (last + 1) / lattice.count,
-        "ink_outside": sqrt(outside * lattice.count / (sum(axis.ink) or 1)),
-        **_repeats("shapes", axis.shapes, lattice),
-        **_repeats("details", axis.details, lattice),
+        "blank_after": 1 - (last + 1) / division.count,
+        "ink_outside": sqrt(outside * division.count / (sum(axis.ink) or 1)),
+        **_repeats("shapes", axis.shapes, division),
+        **_repeats("details", axis.details, division),
     }
 
 
-def _repeats(name: str, repetition: Repetition, lattice: Division) -> dict[str, float]:
-    pitch, length = lattice.pitch, lattice.axis.length
+def _repeats(name: str, repetition: Repetition, division: Division) -> dict[str, float]:
+    pitch, length = division.pitch, division.axis.length
     own = max(repetition.at(int(pitch)), repetition.at(min(length, int(pitch + 0.99))))
     limit = min(1.45 * pitch, length - 0.3 * pitch)
     near = [repetition.at(shift) for shift in _SHIFTS if 0.6 * pitch <= shift <= limit] or [own]

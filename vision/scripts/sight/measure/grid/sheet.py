@@ -1,4 +1,4 @@
-"""The grid of a sprite sheet or tile set."""
+"""Finds the grid of a sprite sheet or tile set."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from math import exp
 from sight.errors import UsageError
 from sight.measure import planes
 from sight.measure.backdrop import on_color, on_transparency
-from sight.measure.grid.axis import Axis, read_axes, without_rules
-from sight.measure.grid.certainty import alike, axis_doubt, grid_doubt, parts_plainly
-from sight.measure.grid.divisions import Division, Layout, Reading, whole
+from sight.measure.grid.axis import Axis, read_axes, without_grid_lines
+from sight.measure.grid.certainty import axis_uncertainty, grid_uncertainty, has_even_gutters, similar_cells
+from sight.measure.grid.divisions import Division, Grid, Layout, whole
 from sight.measure.grid.scores import pair_evidence, propose, score
 from sight.raster.image import Image
 from sight.raster.rows import cut_rows
@@ -18,28 +18,28 @@ from sight.raster.rows import cut_rows
 FINALISTS = 30
 MAX_LISTED_ROWS = 500
 
-# The drift that a kind of lattice must save, in pixels for small cells, to be preferred to an even one.
-_ODDNESS = {"even": 0, "fractional": 0.7, "centred": 1, "spare": 1.3, "fitted": 2}
+# A penalty for each kind of division, in pixels: how much better than an even one it must centre frames.
+_KIND_PENALTY = {"even": 0, "fractional": 0.7, "centred": 1, "spare": 1.3, "fitted": 2}
 
 
 class Sheet:
     def __init__(self, image: Image) -> None:
         self.backdrop = on_transparency(image) or on_color(image)
         mask = self.backdrop.mask() if self.backdrop else b"\xff" * (image.width * image.height)
-        mask = without_rules(mask, image.width)
+        mask = without_grid_lines(mask, image.width)
         self.rows = cut_rows(mask, image.width)
         self.axes = read_axes(image, mask)
         self.blank = 255 not in mask
 
-    def occupied_per_row(self, reading: Reading) -> list[int]:
+    def occupied_per_row(self, grid: Grid) -> list[int]:
         noisy = self.backdrop is not None and self.backdrop.noisy
 
-        def interiors(lattice: Division) -> list[tuple[int, int]]:
+        def interiors(division: Division) -> list[tuple[int, int]]:
             # JPEG ringing, and the blur of resizing, spill from a frame into the next cell.
-            inset = int(lattice.pitch / 8) if noisy else lattice.pitch % 1 > 0 and lattice.pitch > 4
-            return [(start + inset, end - inset) for start, end in lattice.cells()]
+            inset = int(division.pitch / 8) if noisy else division.pitch % 1 > 0 and division.pitch > 4
+            return [(start + inset, end - inset) for start, end in division.cells()]
 
-        across, down = map(interiors, reading)
+        across, down = map(interiors, grid)
         bands = (planes.either(self.rows[top:bottom]) for top, bottom in down)
         return [sum(255 in band[left:right] for left, right in across) for band in bands]
 
@@ -48,51 +48,47 @@ def find_grid(image: Image, cell: tuple[float, float] | None = None) -> dict[str
     if cell and (cell[0] > image.width or cell[1] > image.height):
         raise UsageError(f"the cell is larger than the picture, which is {image.width}x{image.height}")
     sheet = Sheet(image)
-    rivals: list[Reading] = []
-    doubt: str | None
+    others: list[Grid] = []
+    reason: str | None
     if cell:
-        (across, wide), (down, high) = map(_given, sheet.axes, cell)
-        reading, layouts = (across, down), [wide, high]
-        doubt = _misfit(reading)
+        (across, wide), (down, high) = map(_from_cell_size, sheet.axes, cell)
+        grid, layouts = (across, down), [wide, high]
+        reason = _leftover_reason(grid)
     elif sheet.blank:
-        reading = whole(sheet.axes[0]), whole(sheet.axes[1])
-        layouts, doubt = _layouts(reading), "the picture is blank"
+        grid = whole(sheet.axes[0]), whole(sheet.axes[1])
+        layouts, reason = _layouts(grid), "the picture is blank"
     else:
-        share, (reading, *rivals) = _rank(sheet)
-        squared = _squared(reading)
+        probability, (grid, *others) = _rank(sheet)
+        squared = _squared(grid)
         if squared:
-            reading, rivals, doubt = (
-                squared,
-                [reading],
-                "square cells fit, and so do longer ones that hold several",
-            )
+            grid, others, reason = squared, [grid], "both square cells and longer cells fit"
         else:
-            doubt = grid_doubt(reading, share, sheet.backdrop is not None)
-        layouts = _layouts(reading)
-    per_row = sheet.occupied_per_row(reading)
+            reason = grid_uncertainty(grid, probability, sheet.backdrop is not None)
+        layouts = _layouts(grid)
+    per_row = sheet.occupied_per_row(grid)
     result = {
-        **_describe(reading, layouts),
+        **_describe(grid, layouts),
         "margin": [_tidy(layout[1]) for layout in layouts],
         "spacing": [_tidy(layout[2]) for layout in layouts],
-        "cells": reading[0].count * reading[1].count,
+        "cells": grid[0].count * grid[1].count,
         "occupied": sum(per_row),
         "occupied_per_row": per_row[:MAX_LISTED_ROWS],
         "background": sheet.backdrop.name if sheet.backdrop else "none",
-        "certain": doubt is None,
+        "certain": reason is None,
     }
-    if doubt:
-        result["reason"] = doubt
-        result["alternative"] = _describe(rivals[0], _layouts(rivals[0])) if rivals else None
+    if reason:
+        result["reason"] = reason
+        result["alternative"] = _describe(others[0], _layouts(others[0])) if others else None
     return result
 
 
-def _describe(reading: Reading, layouts: list[Layout]) -> dict[str, object]:
-    return {"columns": reading[0].count, "rows": reading[1].count, "cell": [_tidy(one[0]) for one in layouts]}
+def _describe(grid: Grid, layouts: list[Layout]) -> dict[str, object]:
+    return {"columns": grid[0].count, "rows": grid[1].count, "cell": [_tidy(one[0]) for one in layouts]}
 
 
-def _layouts(reading: Reading) -> list[Layout]:
-    layouts = [lattice.layout() for lattice in reading]
-    if reading[0].pitch == reading[1].pitch and min(spacing for _, _, spacing in layouts) == 0:
+def _layouts(grid: Grid) -> list[Layout]:
+    layouts = [division.layout() for division in grid]
+    if grid[0].pitch == grid[1].pitch and min(spacing for _, _, spacing in layouts) == 0:
         size, _, spacing = min(layouts)  # spacing that shows on one axis holds for both
         return [(size, margin, spacing) for _, margin, _ in layouts]
     return layouts
@@ -102,41 +98,41 @@ def _tidy(value: float) -> float:
     return int(value) if value % 1 == 0 else round(value, 2)
 
 
-def _rank(sheet: Sheet) -> tuple[float, list[Reading]]:
-    """The best reading's share of the odds; that reading, and the best with other numbers of cells."""
+def _rank(sheet: Sheet) -> tuple[float, list[Grid]]:
+    """The best grid's probability, then that grid and the best one with other numbers of cells."""
     xs, ys = (_finalists(axis) for axis in sheet.axes)
     scored = [(x.score + y.score + score(pair_evidence(x, y)), (x, y)) for x in xs for y in ys]
     scored.sort(key=lambda entry: -entry[0])
     odds: dict[tuple[int, int], float] = {}
-    best: dict[tuple[int, int], Reading] = {}
-    for value, reading in scored:
-        counts = reading[0].count, reading[1].count
+    best: dict[tuple[int, int], Grid] = {}
+    for value, grid in scored:
+        counts = grid[0].count, grid[1].count
         odds[counts] = odds.get(counts, 0) + exp(value - scored[0][0])
-        best.setdefault(counts, reading)
+        best.setdefault(counts, grid)
     leaders = nlargest(2, odds, key=odds.__getitem__)
-    readings = [(_plainest(best[counts][0], xs), _plainest(best[counts][1], ys)) for counts in leaders]
+    grids = [(_simplest(best[counts][0], xs), _simplest(best[counts][1], ys)) for counts in leaders]
     total = sum(odds.values())
-    if alike(readings[0][0]) and alike(readings[0][1]):  # then cells that merely join several are no rivals
-        squared = {counts: _squared(reading) for counts, reading in best.items()}
+    if similar_cells(grids[0][0]) and similar_cells(grids[0][1]):  # ignore grids that only merge these cells
+        squared = {counts: _squared(grid) for counts, grid in best.items()}
         total -= sum(
             odds[counts]
             for counts, one in squared.items()
             if one and (one[0].count, one[1].count) == leaders[0]
         )
-    return odds[leaders[0]] / total, readings
+    return odds[leaders[0]] / total, grids
 
 
 def _finalists(axis: Axis) -> list[Division]:
-    """Where gutters part like frames evenly, no doubtful lattice competes, however edges line up on it."""
-    lattices = propose(axis)
-    if any(parts_plainly(lattice) for lattice in lattices):
-        lattices = [lattice for lattice in lattices if lattice.count > 1 and not axis_doubt(lattice, "cells")]
-    return nlargest(FINALISTS, lattices, key=lambda lattice: lattice.score)
+    """The best divisions. If even gutters separate frames of one size, uncertain divisions are dropped."""
+    divisions = propose(axis)
+    if any(has_even_gutters(division) for division in divisions):
+        divisions = [one for one in divisions if one.count > 1 and not axis_uncertainty(one, "cells")]
+    return nlargest(FINALISTS, divisions, key=lambda division: division.score)
 
 
-def _squared(reading: Reading) -> Reading | None:
-    """The reading with its long cells cut into squares, where that severs nothing."""
-    across, down = reading
+def _squared(grid: Grid) -> Grid | None:
+    """The grid with its long cells split into squares, or None if that would cut through ink."""
+    across, down = grid
     if across.count == down.count == 1:
         return None
     if across.splits_into(down.pitch):
@@ -146,8 +142,8 @@ def _squared(reading: Reading) -> Reading | None:
     return None
 
 
-def _plainest(found: Division, others: list[Division]) -> Division:
-    """Wide gutters admit many lattices with the same number of cells. People draw the plainest."""
+def _simplest(found: Division, others: list[Division]) -> Division:
+    """Wide gutters fit many divisions with the same cell count. Picks the simplest, as an artist would."""
     if found.count == 1:
         return found
     similar = [
@@ -159,20 +155,20 @@ def _plainest(found: Division, others: list[Division]) -> Division:
         and other.evidence["ink_outside"] <= found.evidence["ink_outside"]
     ]
 
-    def oddness(lattice: Division) -> float:
-        drift = lattice.evidence["drift"] * lattice.pitch
-        size, _, spacing = lattice.layout()
+    def penalty(division: Division) -> float:
+        drift = division.evidence["drift"] * division.pitch
+        size, _, spacing = division.layout()
         usual_tiles = 0 < spacing <= 2 and size % 8 == 0
-        if lattice.kind != "even" and (usual_tiles or lattice.hard_gap()[1]):
-            return drift + 0.3 * (1 + lattice.pitch / 32)
-        unused = abs(lattice.axis.length - lattice.count * lattice.pitch)
-        return drift + _ODDNESS[lattice.kind] * (1 + lattice.pitch / 32) + 0.3 * unused
+        if division.kind != "even" and (usual_tiles or division.tile_spacing()[1]):
+            return drift + 0.3 * (1 + division.pitch / 32)
+        unused = abs(division.axis.length - division.count * division.pitch)
+        return drift + _KIND_PENALTY[division.kind] * (1 + division.pitch / 32) + 0.3 * unused
 
-    return min(similar, key=oddness, default=found)
+    return min(similar, key=penalty, default=found)
 
 
-def _given(axis: Axis, size: float) -> tuple[Division, Layout]:
-    """Cells of the user's size, with spacing and margins only where gutters prove them."""
+def _from_cell_size(axis: Axis, size: float) -> tuple[Division, Layout]:
+    """The division for a cell size that the user gave. Spacing and margins are added if gutters show them."""
     count = round(axis.length / size)
     rounded = abs(axis.length / count - size) < (1 if size >= 64 or size % 1 else 1e-9)
     if rounded:
@@ -180,21 +176,21 @@ def _given(axis: Axis, size: float) -> tuple[Division, Layout]:
     else:
         plain = Division(axis, "spare", int(axis.length / size), size)
     if plain.severed() or axis.length != plain.count * size:
-        ranked = sorted(propose(axis), key=lambda lattice: -lattice.score)
+        ranked = sorted(propose(axis), key=lambda division: -division.score)
         for found in ranked:
             spacing = found.pitch - size
             sized = found.pitch % 1 == 0 and 0 <= spacing <= max(2, size / 3) and (spacing or not rounded)
-            parted = found.severed() <= plain.severed() / 3 + 0.03
-            if sized and parted and found.count == ranked[0].count > 1:
+            separated = found.severed() <= plain.severed() / 3 + 0.03
+            if sized and separated and found.count == ranked[0].count > 1:
                 margin = found.origin + (spacing / 2 if found.kind in ("centred", "fitted") else 0)
-                hard_margin, hard_spacing = found.hard_gap()
+                hard_margin, hard_spacing = found.tile_spacing()
                 return found, (size, hard_margin if hard_spacing == spacing > 0 else max(0, margin), spacing)
     return plain, (size, 0, 0)
 
 
-def _misfit(reading: Reading) -> str | None:
-    for lattice, side in zip(reading, ("right", "bottom")):
-        over = lattice.axis.length - lattice.edges[-1]
-        if over > 2 and any(lattice.axis.ink[-over:]):
+def _leftover_reason(grid: Grid) -> str | None:
+    for division, side in zip(grid, ("right", "bottom")):
+        over = division.axis.length - division.edges[-1]
+        if over > 2 and any(division.axis.ink[-over:]):
             return f"cells of this size leave {over} px over at the {side}, with something drawn there"
     return None
