@@ -99,7 +99,7 @@ def test_search_ranks_caps_and_counts(run, home):
 
 
 def test_a_word_that_is_everywhere_gives_the_newest(home, monkeypatch):
-    monkeypatch.setattr(archive, "MOST_RANKED", 2)
+    monkeypatch.setattr(archive, "MAX_RANKED", 2)
     images = [keep_answer(home, name, "tea " * (5 - number)) for number, name in enumerate("abc")]
     count, entries = Archive(str(home)).search(["tea"], Scope(), 2)
     assert (count, [entry.image for entry in entries]) == (3, images[:0:-1])
@@ -150,7 +150,7 @@ def test_answers_about_addresses_are_kept_apart_and_can_be_forgotten(run, home):
     assert ids(run("recall", "list")) == [second]
 
 
-def test_a_contradiction_is_shown_then_settled_by_the_user(run, home, tmp_path):
+def test_a_contradiction_is_shown_then_resolved_by_the_user(run, home, tmp_path):
     readings = [record("a.jpg", total=total, date="2018-03-05") for total in ("80.90", "30.90")]
     image = keep(home, *readings)["image"]
     shown = run("recall", "show", image).out

@@ -102,7 +102,7 @@ def test_currencies_are_never_added_together(recall_from):
     ]
 
 
-def test_the_user_can_settle_a_currency_where_the_picture_allows_it(recall_from):
+def test_the_user_can_name_a_currency_where_the_picture_allows_it(recall_from):
     ringgit = by_currency(recall_from(CURRENCIES, "sum", "total", "--currency", "myr"))
     assert ringgit == {"MYR": "279", "EUR": "8", "$": "544", "¥?": "64", "EUR/MYR?": "128"}
     assert by_currency(recall_from(CURRENCIES, "sum", "total", "--currency", "USD"))["USD"] == "800"
@@ -169,8 +169,8 @@ def test_groups_ignore_case_and_can_be_nested(recall_from):
     ],
 )
 def test_where(where, matching, undecided):
-    book = RecordSet(DATED)
-    found = select(book.rows(), parse_conditions(book, [where]))
+    record_set = RecordSet(DATED)
+    found = select(record_set.rows(), parse_conditions(record_set, [where]))
     assert " ".join(one.record["source"] for one in found.matching) == matching
     assert " ".join(one.record["source"] for one, _ in found.undecided) == undecided
 
@@ -239,14 +239,18 @@ def test_every_record_is_accounted_for_exactly_once():
             )
             for n in range(40)
         ]
-        book = RecordSet(lines)
-        where = parse_conditions(book, chance.choice([[], ["year = 2018"], ["currency != USD"]]))
-        sums = add_up(book, find_column(book, "total"), [find_column(book, "week")], where, None)
-        summed = sum(tally.count for tally in sums.totals)
+        record_set = RecordSet(lines)
+        where = parse_conditions(record_set, chance.choice([[], ["year = 2018"], ["currency != USD"]]))
+        sums = add_up(
+            record_set, find_column(record_set, "total"), [find_column(record_set, "week")], where, None
+        )
+        summed = sum(subtotal.count for subtotal in sums.totals)
         assert summed + sums.excluded + sum(map(len, sums.left_out.values())) == 40
-        assert sum(tally.sum for tally in sums.groups) == sum(tally.sum for tally in sums.totals)
+        assert sum(subtotal.sum for subtotal in sums.groups) == sum(subtotal.sum for subtotal in sums.totals)
         if not where:
-            sure = [
+            verified = [
                 line["fields"]["total"] for line in lines if line["fields"]["total"]["status"] == "verified"
             ]
-            assert sum(tally.sum for tally in sums.totals) == sum(Decimal(one["value"]) for one in sure)
+            assert sum(subtotal.sum for subtotal in sums.totals) == sum(
+                Decimal(one["value"]) for one in verified
+            )

@@ -2,11 +2,11 @@ import random
 
 import pytest
 
-from sight.store.merge import settle
+from sight.store.merge import merge_readings
 from support.records import doubt, field, keep, record, row
 
 
-def standing(home, *totals):
+def merged_total(home, *totals):
     return keep(home, *(record("a", total=total) for total in totals))["fields"]["total"]
 
 
@@ -29,15 +29,15 @@ def standing(home, *totals):
         ([doubt("30.90", candidates=[{"value": "30.90"}, {"value": "80.90"}]), "80.90"], "80.90", "verified"),
     ],
 )
-def test_a_new_reading_beside_old_ones(home, totals, value, status):
-    settled = standing(home, *totals)
-    assert (settled["value"], settled["status"]) == (value, status)
+def test_a_new_reading_is_merged_with_old_ones(home, totals, value, status):
+    merged = merged_total(home, *totals)
+    assert (merged["value"], merged["status"]) == (value, status)
 
 
 def test_a_contradiction_names_both_values(home):
-    settled = standing(home, "80.90", "30.90")
-    assert settled["reason"] == "readings disagree: 80.90, then 30.90"
-    assert [one["value"] for one in settled["candidates"]] == ["30.90", "80.90"]
+    merged = merged_total(home, "80.90", "30.90")
+    assert merged["reason"] == "readings disagree: 80.90, then 30.90"
+    assert [one["value"] for one in merged["candidates"]] == ["30.90", "80.90"]
 
 
 def test_only_the_contradicted_cell_of_an_item_is_doubted(home):
@@ -54,7 +54,7 @@ def test_another_number_of_rows_puts_the_items_in_doubt(home):
 def test_a_decision_stays_with_the_row_that_the_user_saw():
     tea, cake = row(amount="1.00"), row(amount="5.00")
     readings = [record("a", items=[tea]), record("a", items=[cake, tea])]
-    items = settle(readings, {"items.1.amount": {"value": "1.50", "rows": 1}})["items"]
+    items = merge_readings(readings, {"items.1.amount": {"value": "1.50", "rows": 1}})["items"]
     assert [one["amount"]["value"] for one in items] == ["1.50"]
 
 
@@ -65,6 +65,6 @@ def test_a_verified_value_never_stands_beside_a_different_verified_one():
             chance.choice([field, doubt])(chance.choice(["1.00", "2.00", None]))
             for _ in range(chance.randint(1, 4))
         ]
-        settled = settle([record("a", total=one) for one in fields])["fields"]["total"]
-        sure = {one["value"] for one in fields if one["status"] != "review"}
-        assert settled["status"] == "review" or sure == {settled["value"]}, fields
+        merged = merge_readings([record("a", total=one) for one in fields])["fields"]["total"]
+        verified = {one["value"] for one in fields if one["status"] != "review"}
+        assert merged["status"] == "review" or verified == {merged["value"]}, fields

@@ -1,4 +1,4 @@
-"""Records in the shape that extract.py prints, and ways to keep them."""
+"""Records in the shape that extract.py prints, and helpers that store them."""
 
 import contextlib
 import hashlib
@@ -63,7 +63,7 @@ def open_store(home, megabytes=None):
 
 
 def keep(home, *records):
-    """Stores each record, and returns the last as it then stands."""
+    """Stores each record, and returns the last one merged with earlier readings."""
     with open_store(home) as store:
         return [store.put_record(one, []) for one in records][-1]
 

@@ -1,4 +1,4 @@
-"""recall.py: what was seen before. Each command imports only what it needs."""
+"""recall.py: search, sum and export stored results. Each command imports only what it needs."""
 
 from __future__ import annotations
 
@@ -85,17 +85,15 @@ def _confirm(archive: Archive, options: Namespace) -> int:
         raise UsageError("confirm takes either a VALUE or --absent")
     image, text = _image_id(options.image), None if options.absent else " ".join(options.value)
     path, before, value = confirm(archive, image, options.field, text, options.locale)
-    was = (
-        before["status"]
-        if before.get("value") is None
-        else f"{clip(before['value'], 100)}, {before['status']}"
-    )
+    was = before["status"]
+    if before.get("value") is not None:
+        was = f"{clip(before['value'], 100)}, {was}"
     emit(f"{image} {path}: {'absent' if value is None else value}, confirmed (was {was})")
     return EXIT_DONE
 
 
 def _forget(archive: Archive, options: Namespace) -> int:
-    from sight.store.forget import forget, last_seen, namesakes
+    from sight.store.forget import forget, images_from_same_files, last_seen
 
     if [bool(options.images), options.older_than is not None, options.all].count(True) != 1:
         raise UsageError("forget takes exactly one of: ids, --older-than AGE, --all")
@@ -103,20 +101,20 @@ def _forget(archive: Archive, options: Namespace) -> int:
     cutoff = Scope().until if options.older_than is None else parse_time(options.older_than)
     known = last_seen(archive.database)
     if named:
-        doomed = [image for image in named if image in known]
+        targets = [image for image in named if image in known]
     else:
-        doomed = [image for image, at in known.items() if at < cutoff]
+        targets = [image for image, at in known.items() if at < cutoff]
         if not options.yes:
             raise UsageError(
-                f"this would erase {len(doomed):,} of {counted(len(known), 'picture')}, with their answers, "
+                f"this would erase {len(targets):,} of {counted(len(known), 'picture')}, with their answers, "
                 "records and confirmed values; nothing was erased",
                 "Add --yes if the user wants that.",
             )
-    related = namesakes(archive.database, doomed) if named else []
-    forget(archive.database, doomed, before=0 if named else cutoff)
-    emit(f"forgot {counted(len(doomed), 'picture')}; {len(known) - len(doomed):,} left")
+    related = images_from_same_files(archive.database, targets) if named else []
+    forget(archive.database, targets, before=0 if named else cutoff)
+    emit(f"forgot {counted(len(targets), 'picture')}; {len(known) - len(targets):,} left")
     if related:
-        note(f"still stored, from the same file (masked, or another version): {clip(' '.join(related), 300)}")
+        note(f"masked or other versions are still stored: {clip(' '.join(related), 300)}")
     unknown = [image for image in named if image not in known]
     if unknown:
         note(f"nothing is stored about {clip(', '.join(unknown), 300)}")
@@ -126,46 +124,43 @@ def _forget(archive: Archive, options: Namespace) -> int:
 def _sum(archive: Archive, options: Namespace) -> int:
     from sight.records.sums import to_json
 
-    book = _open_book(archive, options)
-    if not book.records:
-        return _no_records(book, options)
-    sums = _add_up(book, options.field, options)
+    record_set = _load_records(archive, options)
+    if not record_set.records:
+        return _no_records(record_set, options)
+    sums = _add_up(record_set, options.field, options)
     emit_json(to_json(sums, options.limit))
     return EXIT_DONE if sums.considered > sums.excluded else EXIT_NO
 
 
 def _export(archive: Archive, options: Namespace) -> int:
     from sight.records.columns import find_column
-    from sight.records.export import Export, totals_table
+    from sight.records.export import Export, totals_sheet
     from sight.records.filters import parse_conditions
-    from sight.records.table import to_csv
+    from sight.records.worksheet import to_csv
     from sight.records.xlsx import to_xlsx
 
     is_csv = _output_kind(options.output, ".xlsx", ".csv") == ".csv"
     has_totals = bool(options.by or options.sum)
     if is_csv and has_totals:
-        raise UsageError(
-            "a CSV file has no room for a sheet of totals", "Write a .xlsx, or use recall.py sum."
-        )
-    book = _open_book(archive, options)
-    if not book.records:
-        return _no_records(book, options)
+        raise UsageError("a CSV file cannot hold a sheet of totals", "Write a .xlsx, or use recall.py sum.")
+    record_set = _load_records(archive, options)
+    if not record_set.records:
+        return _no_records(record_set, options)
     assumed = _assumed_currency(options)
-    conditions = parse_conditions(book, options.where, options.locale, assumed=assumed)
-    export = Export(book, conditions, find_column(book, options.sort) if options.sort else None, assumed)
-    tables = [export.records(), export.items()]
+    conditions = parse_conditions(record_set, options.where, options.locale, assumed=assumed)
+    order = find_column(record_set, options.sort) if options.sort else None
+    export = Export(record_set, conditions, order, assumed)
+    sheets = [export.records(), export.items()]
     if has_totals:
-        tables.append(totals_table(_add_up(book, options.sum or "total", options)))
+        sheets.append(totals_sheet(_add_up(record_set, options.sum or "total", options)))
     if is_csv:
-        tables = [tables[options.items]]
-    write_atomically(options.output, to_csv(tables[0]) if is_csv else to_xlsx(tables), options.files or ())
+        sheets = [sheets[options.items]]
+    write_atomically(options.output, to_csv(sheets[0]) if is_csv else to_xlsx(sheets), options.files or ())
     parts = []
-    for table in tables:
-        marked = sum(any(cell.doubtful for cell in row) for row in table.rows)
-        parts.append(
-            f"{table.name} {counted(len(table.rows), 'row')}"
-            + f" ({marked:,} marked to review)" * (marked > 0)
-        )
+    for sheet in sheets:
+        marked = sum(any(cell.doubtful for cell in row) for row in sheet.rows)
+        remark = f" ({marked:,} marked to review)" if marked else ""
+        parts.append(f"{sheet.name} {counted(len(sheet.rows), 'row')}{remark}")
     emit(f"wrote {options.output}: {', '.join(parts)}")
     return EXIT_DONE
 
@@ -174,28 +169,28 @@ def _report(archive: Archive, options: Namespace) -> int:
     from sight.records.report.page import build_report
 
     _output_kind(options.output, ".html", ".htm")
-    book = _open_book(archive, options)
+    record_set = _load_records(archive, options)
     others = [] if options.files else [image for image, _ in archive.images(_scope(options))]
-    if not (book.records or book.failed or others):
-        return _no_records(book, options)
-    page, sources, summary = build_report(archive, book, others, options.limit, note)
+    if not (record_set.records or record_set.failed or others):
+        return _no_records(record_set, options)
+    page, sources, summary = build_report(archive, record_set, others, options.limit, note)
     write_atomically(options.output, page, [*(options.files or ()), *sources])
     emit(f"wrote {options.output}: {summary}")
     return EXIT_DONE
 
 
-def _add_up(book: RecordSet, field: str, options: Namespace) -> Sums:
+def _add_up(record_set: RecordSet, field: str, options: Namespace) -> Sums:
     from sight.records.columns import find_column
     from sight.records.filters import parse_conditions
     from sight.records.sums import add_up
 
-    summed, assumed = find_column(book, field), _assumed_currency(options)
-    by = [find_column(book, name, summed.name, assumed) for name in options.by]
-    conditions = parse_conditions(book, options.where, options.locale, summed.name, assumed)
-    return add_up(book, summed, by, conditions, assumed)
+    summed, assumed = find_column(record_set, field), _assumed_currency(options)
+    by = [find_column(record_set, name, summed.name, assumed) for name in options.by]
+    conditions = parse_conditions(record_set, options.where, options.locale, summed.name, assumed)
+    return add_up(record_set, summed, by, conditions, assumed)
 
 
-def _open_book(archive: Archive, options: Namespace) -> RecordSet:
+def _load_records(archive: Archive, options: Namespace) -> RecordSet:
     from sight.records.collection import RecordSet
     from sight.records.jsonl import read_lines
 
@@ -209,7 +204,7 @@ def _open_book(archive: Archive, options: Namespace) -> RecordSet:
     try:
         decisions = archive.decisions()
     except StoreError as error:
-        note(f"warning: {error.cause}; going on without its confirmed values and pictures")
+        note(f"warning: {error.cause}; continuing without its confirmed values and pictures")
         archive.ignore_store()
         decisions = {}
     lines = (line for path in options.files for line in read_lines(path))
@@ -219,8 +214,8 @@ def _open_book(archive: Archive, options: Namespace) -> RecordSet:
     return RecordSet(lines, decisions)
 
 
-def _no_records(book: RecordSet, options: Namespace) -> int:
-    failed = f"; {counted(len(book.failed), 'image')} failed" if book.failed else ""
+def _no_records(record_set: RecordSet, options: Namespace) -> int:
+    failed = f"; {counted(len(record_set.failed), 'image')} failed" if record_set.failed else ""
     place = ", ".join(options.files or ["the store"])
     filtered = " match" if options.schema or options.since or options.until else ""
     note(f"no records in {place}{filtered}{failed}. Records come from extract.py.")
@@ -258,7 +253,7 @@ def _image_id(argument: str) -> str:
 def _output_kind(path: str, *endings: str) -> str:
     ending = os.path.splitext(path)[1].lower()
     if ending not in endings:
-        raise UsageError(f"cannot tell what to write to {path}", f"End its name in {' or '.join(endings)}.")
+        raise UsageError(f"unknown output format: {path}", f"End its name in {' or '.join(endings)}.")
     return ending
 
 

@@ -31,7 +31,7 @@ def build_parser() -> Parser:
         # No abbreviations: `forget --a` must not mean --all.
         return commands.add_parser(name, help=text, description=text, allow_abbrev=False)
 
-    search = command("search", "find past answers and records that hold all the words")
+    search = command("search", "find past answers and records that contain all the words")
     search.add_argument("words", nargs="*", metavar="WORD")
     _add_scope(search)
     _add_limit(search, 10)
@@ -42,9 +42,9 @@ def build_parser() -> Parser:
 
     show = command("show", "the fields, readings and answers of one picture")
     show.add_argument("image", metavar="ID", help="an id, or the picture's file")
-    show.add_argument("--full", action="store_true", help="cut nothing short")
+    show.add_argument("--full", action="store_true", help="print everything, however long")
 
-    confirm = command("confirm", "record the user's decision on a field; it wins from then on")
+    confirm = command("confirm", "set a field to the user's value, which overrides any reading")
     confirm.add_argument("image", metavar="ID")
     confirm.add_argument("field", metavar="FIELD", help="such as total, or items.2.amount")
     confirm.add_argument("value", nargs="*", metavar="VALUE")
@@ -78,13 +78,13 @@ def build_parser() -> Parser:
 
 def _add_scope(parser: Parser) -> None:
     parser.add_argument("--since", metavar="TIME", help="seen since: today, yesterday, 7d, 12h, 2025-03-05")
-    parser.add_argument("--until", metavar="TIME", help="seen until; a day counts whole")
+    parser.add_argument("--until", metavar="TIME", help="seen up to this time; a date includes that day")
     parser.add_argument("--schema", metavar="NAME", help="only records of this schema")
 
 
 def _add_records(parser: Parser) -> None:
     parser.add_argument(
-        "--from", dest="files", action="append", metavar="FILE", help="extract.py's output, not the store"
+        "--from", dest="files", action="append", metavar="FILE", help="read extract.py's output instead"
     )
     _add_scope(parser)
 
@@ -98,7 +98,7 @@ def _add_arithmetic(parser: Parser, by_help: str) -> None:
         metavar="EXPR",
         help="= != < <= > >= ~ (contains), joined by and",
     )
-    parser.add_argument("--currency", metavar="CODE", help="the currency where a picture does not settle it")
+    parser.add_argument("--currency", metavar="CODE", help="the currency to assume where it is unclear")
     _add_locale(parser)
     _add_records(parser)
 

@@ -17,15 +17,15 @@ from sight.store.merge import (
     Record,
     as_decimal,
     item_path,
+    merge_readings,
     plain,
-    settle,
 )
 from sight.values.currencies import find_signs
 from sight.views.source import is_id
 
 ITEM = "items."
 NUMERIC = ("amount", "number")
-# What a record says of itself, usable wherever a field's name is.
+# Top-level keys of a record that can be used like field names.
 OWN_KEYS = ("image", "source", "schema", "model")
 NO_FIELD: Field = {"value": None, "status": ABSENT}
 
@@ -54,7 +54,7 @@ class Row:
 
 class RecordSet:
     def __init__(self, lines: Iterable[Record], decisions: Mapping[str, Decisions] | None = None) -> None:
-        """`lines` are oldest first. Those of one image, under any schema, settle into one record."""
+        """`lines` are oldest first. All lines about one image, under any schema, merge into one record."""
         readings: dict[str, list[Record]] = {}
         unread: dict[str, Record] = {}
         for line in lines:
@@ -62,7 +62,8 @@ class RecordSet:
                 readings.setdefault(line["image"], []).append(line)
             else:
                 unread[line["source"] or line["image"]] = line
-        self.records = [settle(found, (decisions or {}).get(image)) for image, found in readings.items()]
+        decisions = decisions or {}
+        self.records = [merge_readings(found, decisions.get(image)) for image, found in readings.items()]
         # An image that failed once and was read on a later run is not missing.
         sources = {line.get("source") for found in readings.values() for line in found}
         missing = [
@@ -101,13 +102,13 @@ class RecordSet:
 
 
 def type_of(name: str, fields: list[Field]) -> str:
-    """The type that the fields state, else the one that all their values fit."""
+    """The type that the fields declare. Without one, it is inferred from their values."""
     stated = {str(field["type"]) for field in fields if field.get("type")}
     if len(stated) == 1:
         return stated.pop()
     if name == "currency":
         return "currency"
-    # A doubtful value may be garbled, so it counts only where there is no other.
+    # A value under review may be garbled, so it is used only if no value is verified.
     valued = [field for field in fields if field.get("value") is not None]
     sample = [field for field in valued if field["status"] == VERIFIED] or valued
     if sample and all(as_date(field["value"]) for field in sample):

@@ -20,8 +20,8 @@ class Column:
     name: str  # the field that it comes from
     kind: str
     period: str | None = None
-    amount: str | None = None  # for the currency: whose it is, and what the user says it is
-    assumed: str | None = None
+    amount: str | None = None  # for a currency column: the amount field that it belongs to
+    assumed: str | None = None  # for a currency column: the value of --currency
 
     @property
     def of_items(self) -> bool:
@@ -43,26 +43,22 @@ class Column:
         return field
 
     def key(self, value: object) -> tuple[bool, Decimal | str]:
-        """Equal for values that mean the same, and in their natural order."""
+        """A key for sorting and comparing. Values that mean the same, like 80.9 and 80.90, share one."""
         number = as_decimal(value) if self.kind in NUMERIC else None
         return (True, plain(value)) if number is None else (False, number)
 
 
-def find_column(book: RecordSet, text: str, amount: str | None = None, assumed: str | None = None) -> Column:
-    """`merchant`, `items.amount`, `week` (of the field `date`) or `due_date:month`."""
+def find_column(
+    record_set: RecordSet, text: str, amount: str | None = None, assumed: str | None = None
+) -> Column:
+    """Parse a name such as `merchant`, `items.amount`, `week` (of `date`) or `due_date:month`."""
     name, _, period = text.strip().rpartition(":")
     period = period.lower()
-    if period not in PERIODS or text in book.types:
-        name = book.resolve(text.strip())
-        return Column(
-            name,
-            name,
-            book.types.get(name, "currency" if name == "currency" else "text"),
-            None,
-            amount,
-            assumed,
-        )
-    name = book.resolve(name) if name else _main_date(book, period)
+    if period not in PERIODS or text in record_set.types:
+        name = record_set.resolve(text.strip())
+        kind = record_set.types.get(name, "currency" if name == "currency" else "text")
+        return Column(name, name, kind, None, amount, assumed)
+    name = record_set.resolve(name) if name else _main_date(record_set, period)
     return Column(period, name, "date" if period == "day" else "text", period)
 
 
@@ -71,9 +67,9 @@ def week_start(label: str) -> str:
     return datetime.date.fromisocalendar(int(year), int(week), 1).isoformat()
 
 
-def _main_date(book: RecordSet, period: str) -> str:
-    dates = [name for name, kind in book.types.items() if kind == "date"]
-    if "date" in book.types:
+def _main_date(record_set: RecordSet, period: str) -> str:
+    dates = [name for name, kind in record_set.types.items() if kind == "date"]
+    if "date" in record_set.types:
         return "date"
     if len(dates) == 1:
         return dates[0]

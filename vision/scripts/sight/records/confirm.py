@@ -13,7 +13,7 @@ from sight.store.records import add_decision
 def confirm(
     archive: Archive, image: str, name: str, text: str | None, locale: str | None
 ) -> tuple[str, Field, str | None]:
-    """Returns the field's path, the field as it was, and its new value. No `text` means that it is absent."""
+    """Returns the field's path, the old field and its new value. A `text` of None marks it absent."""
     records = [entry.body for entry in archive.entries(image) if entry.schema is not None]
     if not records:
         raise UsageError(f"no record is stored for {image}", "Read it with extract.py first.")
@@ -26,7 +26,7 @@ def confirm(
         raise UsageError(f"{image} has no field {name!r}", f"Its fields are: {names}.")
     record, path, field = matches[0]
     if text is not None and not text.strip():
-        raise UsageError("the value is empty", "Give --absent in its place if the picture has no such value.")
+        raise UsageError("the value is empty", "Use --absent if the picture has no such value.")
     value = None if text is None else normalise(text, type_of(path, [field]), locale)
     decision = (
         {"value": value} if path in record["fields"] else {"value": value, "rows": len(record["items"])}

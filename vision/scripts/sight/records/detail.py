@@ -1,68 +1,65 @@
-"""show: what is known about one picture."""
+"""The output of `recall.py show`: everything stored about one picture."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from sight.records.duplicates import find_lookalikes, signature, twin_note
+from sight.records.duplicates import duplicate_note, find_duplicates, signature
 from sight.records.times import show_time
 from sight.store.archive import Archive, Scope, SearchEntry, StoredRecord
 from sight.store.merge import REVIEW, VERIFIED, Field, Record, candidates_of, each_field
 from sight.text import clip, counted
 
-ROOM = 9000  # characters; hosts cut output at 10,000 and up
+MAX_OUTPUT = 9000  # characters; some agent hosts cut a command's output at 10,000
 _ITEMS_SHOWN = 20
 
 
 def describe_image(archive: Archive, image: str, in_full: bool) -> list[str]:
-    """Empty if nothing is stored about it."""
-    seen, entries, calls = archive.seen(image), archive.entries(image), archive.calls(image)
-    if not (seen or entries or calls):
+    """The lines to print, or none if nothing is stored about the image."""
+    stored, entries, calls = archive.stored_image(image), archive.entries(image), archive.calls(image)
+    if not (stored or entries or calls):
         return []
-    kept = "picture kept" if seen and seen.kept_bytes else "picture not kept"
-    about = f"{clip(seen.name, 200)}  {seen.width}x{seen.height}  " if seen else ""
+    kept = "picture kept" if stored and stored.kept_bytes else "picture not kept"
+    about = f"{clip(stored.name, 200)}  {stored.width}x{stored.height}  " if stored else ""
     lines = [f"{image}  {about}{kept}, {counted(len(calls), 'call')} traced"]
     readings = archive.readings(image)
     answers = sum(entry.schema is None for entry in entries)
     for entry in entries:
         if entry.schema is None:
-            lines += _answer(entry, None if in_full else max(400, (ROOM - 2000) // answers))
+            lines += _answer(entry, None if in_full else max(400, (MAX_OUTPUT - 2000) // answers))
         else:
-            lines += _record(
-                entry, [one for one in readings if one.record["schema"] == entry.schema], in_full
-            )
-            lines += [f"  note: {twin_note(twin)}" for twin in _twins(archive, entry.body)[:5]]
-    return lines if in_full else _fitted(lines, len(entries))
+            history = [one for one in readings if one.record["schema"] == entry.schema]
+            lines += _record(entry, history, in_full)
+            lines += [f"  note: {duplicate_note(one)}" for one in _duplicates_of(archive, entry.body)[:5]]
+    return lines if in_full else _limit_output(lines, len(entries))
 
 
-def _fitted(lines: list[str], entry_count: int) -> list[str]:
-    room = ROOM
+def _limit_output(lines: list[str], entry_count: int) -> list[str]:
+    limit = MAX_OUTPUT
     for index, line in enumerate(lines):
-        room -= len(line) + 1
-        if room < 0:
-            return [
-                *lines[:index],
-                f"[cut here; --full prints all {counted(entry_count, 'entry', 'entries')}]",
-            ]
+        limit -= len(line) + 1
+        if limit < 0:
+            total = counted(entry_count, "entry", "entries")
+            return [*lines[:index], f"[cut here; --full prints all {total}]"]
     return lines
 
 
-def _answer(entry: SearchEntry, room: int | None) -> Iterator[str]:
+def _answer(entry: SearchEntry, limit: int | None) -> Iterator[str]:
     body = entry.body
     mode = f", mode {body['mode']}" if body["mode"] else ""
     images = f", about {' '.join(body['images'])}" if len(body["images"]) > 1 else ""
     yield f"\nanswer  {show_time(entry.at)}  {clip(body['model'], 60)}{mode}{images}"
     if body["question"]:
-        yield "Q: " + _cut(body["question"], room and 300)
-    yield _cut(body["text"], room)
+        yield "Q: " + _clip_with_hint(body["question"], limit and 300)
+    yield _clip_with_hint(body["text"], limit)
     for earlier in body["earlier"]:
-        yield f"earlier answer, {show_time(earlier['at'])}: {_cut(earlier['text'], room and 300)}"
+        yield f"earlier answer, {show_time(earlier['at'])}: {_clip_with_hint(earlier['text'], limit and 300)}"
 
 
-def _cut(text: str, room: int | None) -> str:
-    if room is None or len(text) <= room:
+def _clip_with_hint(text: str, limit: int | None) -> str:
+    if limit is None or len(text) <= limit:
         return text
-    return f"{clip(text, room, keep_lines=True)} [{len(text):,} characters in all; --full prints them]"
+    return f"{clip(text, limit, keep_lines=True)} [{len(text):,} characters in all; --full prints them]"
 
 
 def _record(entry: SearchEntry, readings: Sequence[StoredRecord], in_full: bool) -> Iterator[str]:
@@ -83,9 +80,9 @@ def _record(entry: SearchEntry, readings: Sequence[StoredRecord], in_full: bool)
         yield from field_lines(name, field)
     items = record.get("items") or []
     for number, row in enumerate(items if in_full else items[:_ITEMS_SHOWN], 1):
-        sure = [f"{name} {_value(one, length)}" for name, one in row.items() if one["status"] == VERIFIED]
-        if sure:
-            yield f"  items.{number}: {'; '.join(sure)} [verified]"
+        verified = [f"{name} {_value(one, length)}" for name, one in row.items() if one["status"] == VERIFIED]
+        if verified:
+            yield f"  items.{number}: {'; '.join(verified)} [verified]"
         for name in (name for name, field in row.items() if field["status"] == REVIEW):
             yield from field_lines(f"items.{number}.{name}", row[name])
     if len(items) > _ITEMS_SHOWN and not in_full:
@@ -111,12 +108,11 @@ def _field(field: Field, length: int) -> str:
     return line
 
 
-def _twins(archive: Archive, record: Record) -> list[Record]:
+def _duplicates_of(archive: Archive, record: Record) -> list[Record]:
     _, date, total = signature(record)
     if not (date and total):
         return []
     _, entries = archive.search([str(date), str(total).partition(".")[0]], Scope(), 1000)
     others = {entry.image: entry.body for entry in entries if entry.schema and entry.image != record["image"]}
-    return next(
-        (group[1:] for group in find_lookalikes([record, *others.values()]) if group[0] is record), []
-    )
+    groups = find_duplicates([record, *others.values()])
+    return next((group[1:] for group in groups if group[0] is record), [])

@@ -1,4 +1,4 @@
-"""Records, line items and sums as tables. Every row says in words whether it can be trusted."""
+"""Records, line items and sums as worksheets. Each row states whether it needs review."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from typing import Any
 from sight.errors import UsageError
 from sight.records.collection import ITEM, NUMERIC, RecordSet, Row, as_date
 from sight.records.columns import Column, find_column, week_start
-from sight.records.duplicates import twin_note, twins_by_image
+from sight.records.duplicates import duplicate_note, duplicates_by_image
 from sight.records.filters import Condition, select
 from sight.records.money import currency_of
-from sight.records.sums import UNPLACED, Sums
-from sight.records.table import Cell, Worksheet
+from sight.records.sums import UNGROUPED_LABELS, Sums
+from sight.records.worksheet import Cell, Worksheet
 from sight.store.merge import ABSENT, REVIEW, VERIFIED, Field, as_decimal, candidates_of
 
 _LEFT_OUT = {
@@ -26,37 +26,40 @@ _LEFT_OUT = {
 
 
 class Export:
-    """A row that --where can neither keep nor drop is kept, and marked."""
+    """Builds the worksheets. A row is kept and marked if --where tests a value that is not verified."""
 
     def __init__(
-        self, book: RecordSet, conditions: Sequence[Condition], order: Column | None, assumed: str | None
+        self,
+        record_set: RecordSet,
+        conditions: Sequence[Condition],
+        order: Column | None,
+        assumed: str | None,
     ) -> None:
         if any(column.of_items for column in [*(one.column for one in conditions), *filter(None, [order])]):
             raise UsageError("an export is filtered and sorted by a record's own fields, not by its items")
-        selection = select(book.rows(), conditions)
-        self._book, self._assumed = book, assumed
+        selection = select(record_set.rows(), conditions)
+        self._book, self._assumed = record_set, assumed
         self._undecided = {row.record["image"]: column for row, column in selection.undecided}
         kept = {row.record["image"] for row in selection.matching} | self._undecided.keys()
-        self.rows = [row for row in book.rows() if row.record["image"] in kept]
+        self.rows = [row for row in record_set.rows() if row.record["image"] in kept]
         if order:
-            self.rows.sort(key=lambda row: _place(row, order))
+            self.rows.sort(key=lambda row: _sort_key(row, order))
 
     def records(self) -> Worksheet:
         columns = self._columns(of_items=False)
-        twins = twins_by_image(self._book.records)
+        duplicates = duplicates_by_image(self._book.records)
         rows = []
         for row in self.rows:
             image = row.record["image"]
-            notes = [twin_note(twins[image])] if image in twins else []
+            notes = [duplicate_note(duplicates[image])] if image in duplicates else []
             rows.append(self._cells(row, columns, notes))
         blanks = [Cell(None)] * len(columns)
         for status, lines in (("failed", self._book.failed), ("skipped", self._book.skipped)):
             for line in lines:
                 flag, note = Cell(status, status == "failed"), Cell(str(line.get("error", "")))
                 rows.append([Cell(line["source"]), *blanks, flag, note, Cell(None)])
-        return Worksheet(
-            "Records", ["source", *(one.title for one in columns), "status", "notes", "image"], rows
-        )
+        header = ["source", *(one.title for one in columns), "status", "notes", "image"]
+        return Worksheet("Records", header, rows)
 
     def items(self) -> Worksheet:
         context = [find_column(self._book, name) for name in ("merchant", "date") if name in self._book.types]
@@ -72,9 +75,8 @@ class Export:
     def _columns(self, of_items: bool) -> list[Column]:
         types = {name: kind for name, kind in self._book.types.items() if name.startswith(ITEM) == of_items}
         amounts = [name for name, kind in types.items() if kind == "amount"]
-        main = next(
-            (name for name in amounts if name in ("total", "items.amount")), next(iter(amounts), None)
-        )
+        preferred = [name for name in amounts if name in ("total", "items.amount")]
+        main = next(iter(preferred or amounts), None)
         names = list(types)
         if main and "currency" not in names:
             shown = (currency_of(row, main, self._assumed) for row in self._book.rows(of_items))
@@ -83,18 +85,12 @@ class Export:
 
     def _cells(self, row: Row, columns: list[Column], notes: list[str]) -> list[Cell]:
         fields = [(column, column.read(row)) for column in columns]
-        notes = [*(_doubt(column, field) for column, field in fields if field["status"] == REVIEW), *notes]
+        notes = [_review_note(one, field) for one, field in fields if field["status"] == REVIEW] + notes
         if row.record["image"] in self._undecided:
-            notes.append(
-                f"may not match the filter: {self._undecided[row.record['image']].name} is not settled"
-            )
-        status = (
-            REVIEW
-            if notes
-            else VERIFIED
-            if any(field["status"] == VERIFIED for _, field in fields)
-            else ABSENT
-        )
+            column = self._undecided[row.record["image"]]
+            notes.append(f"may not match the filter: {column.name} is not verified")
+        has_verified = any(field["status"] == VERIFIED for _, field in fields)
+        status = REVIEW if notes else VERIFIED if has_verified else ABSENT
         is_doubtful = bool(notes)
         notes += [
             f"{column.title}: confirmed by the user" for column, field in fields if field.get("confirmed")
@@ -111,20 +107,20 @@ class Export:
         ]
 
 
-def totals_table(sums: Sums) -> Worksheet:
-    """The groups, then the totals, then a count of what no sum holds."""
+def totals_sheet(sums: Sums) -> Worksheet:
+    """A row for each group, then the totals, then counts of the values left out of the sums."""
     has_weeks = bool(sums.by) and sums.by[0].period == "week"
     titles = [*(column.title for column in sums.by), *["monday"] * has_weeks] or ["group"]
     rows = []
-    for tally in [*sums.groups, *sums.totals]:
+    for subtotal in [*sums.groups, *sums.totals]:
         labels = [
-            Cell(_typed(text, one.kind), text in UNPLACED.values())
-            for text, one in zip(tally.labels, sums.by)
+            Cell(_typed(text, one.kind), text in UNGROUPED_LABELS.values())
+            for text, one in zip(subtotal.labels, sums.by)
         ]
         if has_weeks and labels and not labels[0].doubtful:
-            labels.append(Cell(as_date(week_start(tally.labels[0]))))
-        currency = Cell(tally.currency, (tally.currency or "").endswith("?"))
-        figures = [currency, Cell(tally.sum), Cell(Decimal(tally.count))]
+            labels.append(Cell(as_date(week_start(subtotal.labels[0]))))
+        currency = Cell(subtotal.currency, (subtotal.currency or "").endswith("?"))
+        figures = [currency, Cell(subtotal.sum), Cell(Decimal(subtotal.count))]
         rows.append([*_padded(labels or [Cell("all verified")], len(titles)), *figures])
     remarks = {text: len(sums.left_out[name]) for name, text in _LEFT_OUT.items()}
     remarks["pictures that may repeat a receipt"] = sum(
@@ -140,7 +136,7 @@ def _padded(cells: list[Cell], length: int) -> list[Cell]:
     return cells + [Cell(None)] * (length - len(cells))
 
 
-def _place(row: Row, order: Column) -> tuple[Any, ...]:
+def _sort_key(row: Row, order: Column) -> tuple[Any, ...]:
     value = order.read(row).get("value")
     return (True,) if value is None else (False, *order.key(value))
 
@@ -150,7 +146,7 @@ def _typed(value: object, kind: str) -> Any:
     return typed if typed is not None or value is None else str(value)
 
 
-def _doubt(column: Column, field: Field) -> str:
+def _review_note(column: Column, field: Field) -> str:
     reason = str(field.get("reason") or "under review")
     others = [str(value) for value in candidates_of(field)[1:] if str(value) not in reason]
     return f"{column.title.removeprefix(ITEM)}: {reason}" + (f" (or {', '.join(others)})" if others else "")

@@ -1,4 +1,4 @@
-"""--where: simple comparisons joined by `and`. A doubtful value gives neither yes nor no."""
+"""--where: comparisons joined by `and`. A comparison with an unverified value is undecided (None)."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from typing import Any
 from sight.errors import UsageError
 from sight.records.collection import NUMERIC, RecordSet, Row
 from sight.records.columns import Column, find_column
-from sight.records.money import is_settled
+from sight.records.money import is_known_currency
 from sight.records.typed_values import normalise
 from sight.store.merge import ABSENT, REVIEW, VERIFIED, plain
 
 MAX_LENGTH = 2000
-_HOW = 'Compare with = != < <= > >= or ~ (contains), as in "date >= 2025-03-01 and total > 50".'
-_TESTS: dict[str, Callable[[Any, Any], bool]] = {
+_SYNTAX_HINT = 'Compare with = != < <= > >= or ~ (contains), as in "date >= 2025-03-01 and total > 50".'
+_OPERATORS: dict[str, Callable[[Any, Any], bool]] = {
     **{"=": operator.eq, "==": operator.eq, "!=": operator.ne, "<>": operator.ne},
     **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
 }
@@ -41,13 +41,13 @@ class Condition:
         found = self.column.read(row)
         if self.sign == "is":
             return bool(found["status"] == self.value)
-        if found["status"] != VERIFIED or (self.column.name == "currency" and not is_settled(found)):
+        if found["status"] != VERIFIED or (self.column.name == "currency" and not is_known_currency(found)):
             return None
         if self.sign in ("~", "contains"):
             return plain(self.value) in plain(found["value"])
-        # A month or a year is compared with that much of the date.
+        # To compare a date with a month or a year, cut it to the same length.
         value = found["value"][: len(self.value)] if self.column.kind == "date" else found["value"]
-        return _TESTS[self.sign](self.column.key(value), self.column.key(self.value))
+        return _OPERATORS[self.sign](self.column.key(value), self.column.key(self.value))
 
 
 @dataclass
@@ -71,7 +71,7 @@ def select(rows: Iterable[Row], conditions: Sequence[Condition]) -> Selection:
 
 
 def parse_conditions(
-    book: RecordSet,
+    record_set: RecordSet,
     expressions: Iterable[str],
     locale: str | None = None,
     amount: str | None = None,
@@ -79,7 +79,7 @@ def parse_conditions(
 ) -> list[Condition]:
     conditions = []
     for name, sign, value in (part for text in expressions for part in _split(text)):
-        column = find_column(book, name, amount, assumed)
+        column = find_column(record_set, name, amount, assumed)
         conditions.append(Condition(column, sign, _literal(column, sign, value, locale)))
     return conditions
 
@@ -92,7 +92,7 @@ def _split(text: str) -> list[tuple[str, str, str]]:
     while start < len(text) or not parts:
         found = _COMPARISON.match(text, start)
         if not found:
-            raise UsageError(f"cannot understand --where {text[:100]!r}", _HOW)
+            raise UsageError(f"cannot understand --where {text[:100]!r}", _SYNTAX_HINT)
         if (found["joint"] or "").lower() in ("or", "||"):
             raise UsageError(
                 "--where joins comparisons with `and` only", "Use --by, or one run for each case."
@@ -109,7 +109,7 @@ def _unquoted(text: str) -> str:
 def _literal(column: Column, sign: str, text: str, locale: str | None) -> str:
     if sign == "is":
         if text.lower() not in (VERIFIED, REVIEW, ABSENT):
-            raise UsageError(f"`is` takes verified, review or absent, not {text!r}", _HOW)
+            raise UsageError(f"`is` takes verified, review or absent, not {text!r}", _SYNTAX_HINT)
         return text.lower()
     if sign in ("~", "contains"):
         return text
@@ -125,7 +125,7 @@ def _literal(column: Column, sign: str, text: str, locale: str | None) -> str:
             f"{column.name} holds no numbers or dates, so {sign} does not apply", "Use =, != or ~."
         )
     if column.kind in (*NUMERIC, "date", "currency") and re.search(r"\b(and|or)\b", text, re.IGNORECASE):
-        raise UsageError(f"cannot understand {text!r} as one value of {column.name}", _HOW)
+        raise UsageError(f"cannot understand {text!r} as one value of {column.name}", _SYNTAX_HINT)
     return normalise(text, column.kind, locale)
 
 

@@ -1,11 +1,11 @@
-"""search and list, as a line for each picture."""
+"""The output of `recall.py search` and `recall.py list`."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 from sight.records.times import show_time
-from sight.store.archive import MOST_RANKED, Archive, Scope, SearchEntry
+from sight.store.archive import MAX_RANKED, Archive, Scope, SearchEntry
 from sight.store.words import fold
 from sight.text import clip, counted
 
@@ -14,14 +14,14 @@ _FIRST_FIELDS = ("merchant", "date", "total", "currency")
 
 
 def search(archive: Archive, words: Sequence[str], scope: Scope, limit: int) -> list[str]:
-    """The best entry of each of the best pictures, then the full count. Empty if nothing matches."""
+    """The best match for each picture, best first, then the number of matches. Empty if there is none."""
     count, entries = archive.search(words, scope, limit * 5)
     best: dict[str, SearchEntry] = {}
     for entry in entries:
         best.setdefault(entry.image, entry)
     shown = list(best.values())[:limit]
     lines = [f"{_heading(entry)}\n  {_excerpt(entry, words)}" for entry in shown]
-    order = "best first" if count <= MOST_RANKED else "newest first, as there are too many to rank"
+    order = "best first" if count <= MAX_RANKED else "newest first, as there are too many to rank"
     part = f"; showing {len(shown)}, one for each picture" if len(shown) < count else ""
     return [*lines, f"{counted(count, 'match', 'matches')}{part}, {order}"] if count else []
 
@@ -30,23 +30,22 @@ def explain_no_match(archive: Archive, words: Sequence[str], scope: Scope) -> st
     if len(words) < 2:
         return "nothing found"
     counts = ", ".join(f"{clip(word, 30)}: {archive.count([word], scope):,}" for word in words[:8])
-    return f"nothing holds all the words. Matches for each alone: {counts}"
+    return f"no entry contains all the words. Matches for each word: {counts}"
 
 
 def list_images(archive: Archive, scope: Scope, limit: int) -> list[str]:
     images = archive.images(scope)
     lines = []
     for image, at in images[:limit]:
-        entries, seen = archive.entries(image), archive.seen(image)
+        entries, stored = archive.entries(image), archive.stored_image(image)
         if scope.schema:
             entries.sort(key=lambda entry: fold(entry.schema or "") != fold(scope.schema or ""))
-        source = seen.name if seen else entries[0].body.get("source") if entries else ""
+        source = stored.name if stored else entries[0].body.get("source") if entries else ""
         answers = sum(entry.schema is None for entry in entries)
-        kinds = [entry.schema for entry in entries if entry.schema] + [counted(answers, "answer")] * (
-            answers > 0
-        )
+        kinds = [entry.schema for entry in entries if entry.schema]
+        kinds += [counted(answers, "answer")] if answers else []
         lines.append(
-            f"{image}  {show_time(at)}  {_tail(source)}  [{clip(', '.join(kinds), 60) or 'no answer'}]"
+            f"{image}  {show_time(at)}  {_clip_path(source)}  [{clip(', '.join(kinds), 60) or 'no answer'}]"
         )
         if entries:
             lines.append("  " + _excerpt(entries[0], []))
@@ -57,11 +56,11 @@ def list_images(archive: Archive, scope: Scope, limit: int) -> list[str]:
 def _heading(entry: SearchEntry) -> str:
     images = " ".join(entry.body.get("images", [entry.image])[:4])
     kind = entry.schema or entry.body.get("mode") or "answer"
-    return f"{images}  {show_time(entry.at)}  {_tail(entry.body.get('source'))}  [{clip(kind, 30)}]"
+    return f"{images}  {show_time(entry.at)}  {_clip_path(entry.body.get('source'))}  [{clip(kind, 30)}]"
 
 
-def _tail(source: object) -> str:
-    """The end of a long path says the most."""
+def _clip_path(source: object) -> str:
+    """Clip a long path from the left, so that the file name stays."""
     return clip(str(source or "")[::-1], 80)[::-1]
 
 
@@ -85,12 +84,12 @@ def _excerpt(entry: SearchEntry, words: Sequence[str]) -> str:
     summary = str(body.get("summary") or "")
     if summary and (not parts or _find(summary, words) >= 0):
         parts.append((1, _around(summary, words, 80)))
-    # Whole parts only: a cut could take the mark off a doubtful value.
+    # Drop whole parts, because clipping one could remove its "(review)" mark.
     return "; ".join(text for _, text in sorted(parts, key=lambda part: part[0])[:6])
 
 
 def _find(text: str, words: Sequence[str]) -> int:
-    """About where the first word is. The index matches stems, so a word's start will do."""
+    """The rough position of the first match, or -1. Prefixes count, because the index matches stems."""
     folded = fold(text)
     spellings = [fold(word).strip("\"'*?!,.") for word in words]
     for wanted in (spellings, [word[: max(4, len(word) - 3)] for word in spellings if word.isalpha()]):

@@ -1,4 +1,4 @@
-"""Exact sums of verified values. Whatever is left out, or could not be placed, is counted and named."""
+"""Exact sums of verified values. Every value that is left out or cannot be grouped is listed."""
 
 from __future__ import annotations
 
@@ -11,15 +11,15 @@ from typing import Any
 from sight.errors import UsageError
 from sight.records.collection import RecordSet, Row
 from sight.records.columns import Column, week_start
-from sight.records.duplicates import find_lookalikes, signature
+from sight.records.duplicates import find_duplicates, signature
 from sight.records.filters import Condition, select
-from sight.records.money import currency_of, is_settled, label_of
+from sight.records.money import currency_of, is_known_currency, label_of
 from sight.store.merge import ABSENT, REVIEW, VERIFIED, as_decimal, candidates_of
 from sight.text import clip
 
 Line = dict[str, Any]
 _EXACT = decimal.Context(prec=200)  # values have at most 80 digits
-UNPLACED = {REVIEW: "(under review)", ABSENT: "(absent)"}
+UNGROUPED_LABELS = {REVIEW: "(under review)", ABSENT: "(absent)"}
 
 
 @dataclass
@@ -42,21 +42,21 @@ class Sums:
     excluded: int
     totals: list[Subtotal]
     groups: list[Subtotal]
-    # Not in any sum: review, absent, undecided (by --where), failed, skipped.
+    # Lists of values that are in no sum: review, absent, undecided (by --where), failed, skipped.
     left_out: dict[str, list[Line]]
-    # In the totals, but: ungrouped, currency_unsure, lookalikes.
+    # Lists of values that are summed but need attention: ungrouped, currency_unsure, lookalikes.
     warnings: dict[str, list[Line]]
 
 
 def add_up(
-    book: RecordSet,
+    record_set: RecordSet,
     summed: Column,
     by: Sequence[Column],
     conditions: Sequence[Condition],
     assumed: str | None,
 ) -> Sums:
-    summed = replace(summed, kind="number")  # a value that is not one then comes under review
-    rows = book.rows(summed.of_items)
+    summed = replace(summed, kind="number")  # so that non-numeric values are marked for review
+    rows = record_set.rows(summed.of_items)
     _check(rows, summed, [*by, *(condition.column for condition in conditions)])
     selection = select(rows, conditions)
     is_money = _is_money(rows, summed)
@@ -66,8 +66,8 @@ def add_up(
         REVIEW: [],
         ABSENT: [],
         "undecided": [_line(row, summed, column) for row, column in selection.undecided],
-        "failed": [{"source": line["source"], "reason": str(line["error"])} for line in book.failed],
-        "skipped": [{"source": line["source"]} for line in book.skipped],
+        "failed": [{"source": line["source"], "reason": str(line["error"])} for line in record_set.failed],
+        "skipped": [{"source": line["source"]} for line in record_set.skipped],
     }
     warnings: dict[str, list[Line]] = {"ungrouped": [], "currency_unsure": []}
     for row in selection.matching:
@@ -78,7 +78,7 @@ def add_up(
         currency = currency_of(row, summed.name, assumed) if is_money else None
         label = label_of(currency) if currency else None
         totals.setdefault(label or "", Subtotal([], label)).add(Decimal(found["value"]))
-        if currency and currency["status"] != ABSENT and not is_settled(currency):
+        if currency and currency["status"] != ABSENT and not is_known_currency(currency):
             reason = currency.get("reason") or f"several currencies are written {label}"
             warnings["currency_unsure"].append({**_line(row, summed), "currency": label, "reason": reason})
         if by:
@@ -88,40 +88,36 @@ def add_up(
             if doubtful:
                 warnings["ungrouped"].append(_line(row, summed, doubtful))
     warnings["lookalikes"] = _lookalikes(selection.matching)
-    ordered_totals, ordered_groups = (
-        [totals[key] for key in sorted(totals)],
-        [groups[key] for key in sorted(groups)],
-    )
     return Sums(
         summed.name,
         is_money,
         by,
         len(rows),
         selection.excluded,
-        ordered_totals,
-        ordered_groups,
+        [totals[key] for key in sorted(totals)],
+        [groups[key] for key in sorted(groups)],
         left_out,
         warnings,
     )
 
 
 def to_json(sums: Sums, limit: int | None) -> dict[str, Any]:
-    """Capped for a reader with little room: 60 groups and 8 of each list, unless `limit` says otherwise."""
+    """The output of `sum`. It shows 60 groups and 8 entries of each list, unless `limit` is given."""
     lists = {**sums.left_out, **sums.warnings}
     result: dict[str, Any] = {
         "field": sums.field,
         "rows": sums.considered,
-        "summed": sum(tally.count for tally in sums.totals),
+        "summed": sum(subtotal.count for subtotal in sums.totals),
         "complete": not any(lines for name, lines in lists.items() if name != "skipped"),
-        "totals": [_tally_json(tally, []) for tally in sums.totals],
+        "totals": [_subtotal_json(subtotal, []) for subtotal in sums.totals],
     }
-    if sums.is_money and any(tally.currency is None and tally.count > 1 for tally in sums.totals):
+    if sums.is_money and any(subtotal.currency is None and subtotal.count > 1 for subtotal in sums.totals):
         result["note"] = (
             "amounts with no currency shown are added together; that is right only if they share one"
         )
     if sums.by:
         result["group_count"] = len(sums.groups)
-        result["groups"] = [_tally_json(tally, sums.by) for tally in sums.groups[: limit or 60]]
+        result["groups"] = [_subtotal_json(subtotal, sums.by) for subtotal in sums.groups[: limit or 60]]
     if sums.excluded:
         result["excluded"] = sums.excluded
     for name, lines in lists.items():
@@ -144,39 +140,39 @@ def _check(rows: list[Row], summed: Column, others: list[Column]) -> None:
 
 
 def _is_money(rows: list[Row], summed: Column) -> bool:
-    """Only a stated type rules money out: a price in yen looks like any other whole number."""
+    """True unless the field is declared a plain number: a price in yen looks like any other integer."""
     return any(
         row.field(summed.name).get("type") != "number" for row in rows if row.field(summed.name).get("value")
     )
 
 
 def _group_of(row: Row, column: Column) -> tuple[tuple[Any, ...], str]:
-    """The group's place in the order, and its label. Doubtful and absent values come last, apart."""
+    """The group's sort key and label. Absent values and those under review get their own groups, last."""
     found = column.read(row)
     if found["status"] == VERIFIED:
         return ("", *column.key(found["value"])), str(found["value"])
-    return (found["status"],), UNPLACED[found["status"]]
+    return (found["status"],), UNGROUPED_LABELS[found["status"]]
 
 
 def _line(row: Row, summed: Column, cause: Column | None = None) -> Line:
-    """One value in a list. `field` is what to confirm."""
-    found, blamed = summed.read(row), (cause or summed).read(row)
+    """An entry of a left-out or warning list. Its "field" is the name to pass to `confirm`."""
+    found, problem = summed.read(row), (cause or summed).read(row)
     line: Line = {"image": row.record["image"], "source": row.record.get("source")}
     if found.get("value") is not None:
         line["value"] = found["value"]
     if cause or row.item_number:
         line["field"] = row.path((cause or summed).name)
     if cause:
-        line["reason"] = f"{cause.name} is absent" if blamed["status"] == ABSENT else _reason(blamed)
+        line["reason"] = f"{cause.name} is absent" if problem["status"] == ABSENT else _reason(problem)
     elif found["status"] == REVIEW:
         line["reason"] = _reason(found)
-    if blamed["status"] == REVIEW and (cause or len(candidates_of(blamed)) > 1):
+    if problem["status"] == REVIEW and (cause or len(candidates_of(problem)) > 1):
         line["candidates"] = candidates_of(row.field((cause or summed).name))[:4]
     return line
 
 
 def _reason(field: dict[str, Any]) -> str:
-    return str(field.get("reason") or "not settled")
+    return str(field.get("reason") or "under review")
 
 
 def _lookalikes(rows: list[Row]) -> list[Line]:
@@ -188,18 +184,19 @@ def _lookalikes(rows: list[Row]) -> list[Line]:
             "images": [record["image"] for record in group[:4]],
             "sources": [record.get("source") for record in group[:4]],
         }
-        for group in find_lookalikes(records)
+        for group in find_duplicates(records)
     ]
 
 
-def _tally_json(tally: Subtotal, by: Sequence[Column]) -> Line:
+def _subtotal_json(subtotal: Subtotal, by: Sequence[Column]) -> Line:
     line: Line = {}
     if by:
-        line["group"] = " / ".join(tally.labels)
-        weeks = [label for label, column in zip(tally.labels, by) if column.period == "week"]
-        if weeks and weeks[0] not in UNPLACED.values():
+        line["group"] = " / ".join(subtotal.labels)
+        weeks = [label for label, column in zip(subtotal.labels, by) if column.period == "week"]
+        if weeks and weeks[0] not in UNGROUPED_LABELS.values():
             line["monday"] = week_start(weeks[0])
-    return {**_clipped(line), "currency": tally.currency, "sum": format(tally.sum, "f"), "count": tally.count}
+    amount = format(subtotal.sum, "f")
+    return {**_clipped(line), "currency": subtotal.currency, "sum": amount, "count": subtotal.count}
 
 
 def _clipped(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""The store's times, as users type and read them. All are local."""
+"""Parsing and formatting the store's timestamps, in local time."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A value as a user types it, in the normalised form that records hold."""
+"""Converting a value that the user typed to the normalised form used in records."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from sight.values.dates import parse_date
 
 
 def normalise(text: str, kind: str, locale: str | None = None) -> str:
-    """Never guesses: `05/03/18` and `1.234` are refused unless `locale` settles them."""
+    """Never guesses: `05/03/18` and `1.234` are refused unless `locale` says how to read them."""
     text = text.strip()
     if kind == "currency":
         code = find_currency(text) or text.upper()

@@ -1,4 +1,4 @@
-"""Looking through the store. Here the store is the answer, so a failure is an error and not a warning."""
+"""Queries for recall.py. It cannot work without the store, so failures raise instead of warning."""
 
 from __future__ import annotations
 
@@ -11,15 +11,15 @@ from sight.store.database import Database, storable
 from sight.store.pictures import Pictures
 from sight.store.words import indexable, kind_token
 
-# Scoring costs time for each match, and says little about a word that is everywhere.
-MOST_RANKED = 5000
+# With more matches than this, ranking is slow and tells little, so the newest come first.
+MAX_RANKED = 5000
 _MATCHING = "FROM words WHERE words MATCH ? AND rowid >= ? AND rowid < ?"
 _IN_SCOPE = "at >= ?1 AND at < ?2 AND (?3 IS NULL OR schema = ?3 COLLATE NOCASE)"
 _ABOUT_IMAGE = "key IN (SELECT key FROM mentions WHERE image = ?)"
 
 
 class Scope(NamedTuple):
-    """Which entries count. Times are microseconds since 1970, and `until` is exclusive."""
+    """A filter on entries. Times are microseconds since 1970, and `until` is exclusive."""
 
     since: int = 0
     until: int = 2**62
@@ -53,7 +53,7 @@ class StoredImage(NamedTuple):
 
 
 class Archive:
-    """A store that does not exist yet is empty, and stays uncreated. Threads may share one."""
+    """Reads the store, from any thread. A missing store reads as empty and is not created."""
 
     def __init__(self, home: str) -> None:
         self.database = Database(home)
@@ -61,7 +61,7 @@ class Archive:
         self._lock = threading.Lock()
 
     def ignore_store(self) -> None:
-        """From now on it counts as empty, for a job that can do without it."""
+        """Treat the store as empty from now on, for a command that can work without it."""
         self._ignored = True
 
     def count(self, words: Sequence[str], scope: Scope) -> int:
@@ -69,9 +69,9 @@ class Archive:
         return sum(row[0] for row in rows)
 
     def search(self, words: Sequence[str], scope: Scope, limit: int) -> tuple[int, list[SearchEntry]]:
-        """How many entries hold every word, and the best of them; past MOST_RANKED, the newest."""
+        """The number of entries with all the words, and the best ones (the newest, above MAX_RANKED)."""
         count = self.count(words, scope)
-        order = "bm25(words, 1, 0), rowid DESC" if count <= MOST_RANKED else "rowid DESC"
+        order = "bm25(words, 1, 0), rowid DESC" if count <= MAX_RANKED else "rowid DESC"
         query = f"SELECT rowid {_MATCHING} ORDER BY {order} LIMIT ?"
         times = self._rows(query, *_match(words, scope), min(limit, count))
         return count, [entry for (at,) in times for entry in self._entries("WHERE at = ?", at)]
@@ -89,7 +89,7 @@ class Archive:
         entries = self._entries(f"WHERE schema NOT NULL AND {_IN_SCOPE} ORDER BY at", *_bound(scope))
         return [entry.body for entry in entries]
 
-    def seen(self, image: str) -> StoredImage | None:
+    def stored_image(self, image: str) -> StoredImage | None:
         rows = self._rows("SELECT name, width, height, bytes, seen FROM images WHERE id = ?", image)
         return next((StoredImage(*row) for row in rows), None)
 

@@ -1,4 +1,4 @@
-"""Opening the SQLite file: privately, at the right version, and read-only where it must be."""
+"""Opening the SQLite file: creating it with private permissions, migrating it, or opening it read-only."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class StoreError(VisionError):
 
 
 class Database:
-    """One lazily opened connection. Its user keeps threads apart."""
+    """One lazily opened connection. Callers must not use it from two threads at once."""
 
     def __init__(self, home: str) -> None:
         self.home = os.path.abspath(home)
@@ -36,7 +36,7 @@ class Database:
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
-        """The connection, outside any transaction of its own. Failures come out as StoreError."""
+        """Yields the connection without starting a transaction. Failures are raised as StoreError."""
         try:
             yield self._connection or self._open()
         except (sqlite3.Error, OSError, json.JSONDecodeError) as error:
@@ -44,10 +44,10 @@ class Database:
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """A transaction that holds the write lock. One inside another fails or succeeds alone."""
+        """A transaction that holds the write lock. A nested one is a savepoint and rolls back separately."""
         with self.reading() as connection:
             if self._read_only:
-                self.close()  # it may be writable next time, and a read-only view does not follow changes
+                self.close()  # reopen next time: the file may have changed or become writable
                 raise self._unwritable("it is read-only here")
             with _transaction(connection):
                 yield connection
@@ -85,7 +85,7 @@ class Database:
     def _read_only_uri(self) -> str:
         from urllib.parse import quote
 
-        # With no log beside it the file is complete, and `immutable` reads it without making one.
+        # Without a write-ahead log the file is complete, and `immutable` reads it without creating one.
         has_log = os.path.exists(self.path + "-wal")
         return f"file:{quote(os.fsencode(self.path))}?{'mode=ro' if has_log else 'immutable=1'}"
 
@@ -97,7 +97,7 @@ class Database:
             if self._version(connection) < len(MIGRATIONS):
                 self._migrate(connection)
             # With a write-ahead log this syncs once on closing, not at each commit, and still
-            # leaves a whole store after a power cut.
+            # leaves a consistent store after a power cut.
             connection.execute("PRAGMA synchronous = NORMAL")
         except BaseException:
             connection.close()
@@ -114,7 +114,7 @@ class Database:
         return version
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
-        _switch_to_log(connection)
+        _enable_wal(connection)
         with _transaction(connection):
             # Another process may have done the work while this one waited for the lock.
             for step in MIGRATIONS[self._version(connection) :]:
@@ -141,8 +141,8 @@ class Database:
         )
 
 
-def _switch_to_log(connection: sqlite3.Connection) -> None:
-    """SQLite does not wait for this lock by itself when several processes start at once."""
+def _enable_wal(connection: sqlite3.Connection) -> None:
+    """Retries, because SQLite does not wait for this lock when several processes start at once."""
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
     while True:
         try:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from sight.store.database import now, storable, to_json
 from sight.store.words import indexable, kind_token
 
-# Asking one thing again and again keeps this many of its calls, and of its earlier answers.
+# How many calls and earlier answers are kept when the same request is repeated.
 REPEATS_KEPT = 3
 
 
@@ -22,7 +22,7 @@ def add_call(
     connection: sqlite3.Connection, key: str, image_ids: list[str], call: Mapping[str, object], reusable: bool
 ) -> None:
     if not image_ids and not reusable:
-        return  # nothing could show it, and forgetting an image would miss it
+        return  # no command could show this call, and forgetting an image would not erase it
     body = to_json({**call, "images": image_ids})
     connection.execute("INSERT INTO calls VALUES (NULL, ?, ?, ?, ?)", (key, reusable, now(), body))
     repeats = connection.execute(
@@ -42,8 +42,8 @@ def add_answer(
     model: str,
     text: str,
 ) -> None:
-    """One entry for each question about the same images. An answer that differed stays inside it."""
-    # An image that only the endpoint fetched has no id. Its address makes one, to list and forget it by.
+    """Keeps one entry for each question and set of images. It includes earlier answers that differed."""
+    # An image that only the endpoint fetched has no id, so derive one from its URL for list and forget.
     image_ids = image_ids or ["img-" + digest(source)[:12]]
     key = digest("answer", image_ids, question, mode)
     earlier = []
@@ -73,7 +73,7 @@ def put_entry(
     texts: Iterable[str],
     at: int,
 ) -> None:
-    """Add or replace the entry under `key`, to be found by the words of `texts`."""
+    """Add or replace the entry under `key`, and index the words of `texts` for search."""
     for row in connection.execute("SELECT at FROM entries WHERE key = ?", (key,)).fetchall():
         connection.execute("DELETE FROM entries WHERE at = ?", row)
         connection.execute("DELETE FROM words WHERE rowid = ?", row)

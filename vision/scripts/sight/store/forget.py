@@ -17,30 +17,30 @@ _LAST_SEEN = """
         UNION ALL SELECT image, at FROM memos WHERE image NOT NULL
     ) GROUP BY image
 """
-# A call or an answer about several images goes with any one of them.
+# A call or an answer about several images is deleted when any one of them is.
 _DELETIONS = (
-    "DELETE FROM calls WHERE key IN doomed_keys",
-    "DELETE FROM entries WHERE key IN doomed_keys",
+    "DELETE FROM calls WHERE key IN erased_keys",
+    "DELETE FROM entries WHERE key IN erased_keys",
     "DELETE FROM words WHERE rowid NOT IN (SELECT at FROM entries)",
-    "DELETE FROM mentions WHERE key IN doomed_keys",
-    "DELETE FROM readings WHERE image IN doomed",
-    "DELETE FROM decisions WHERE image IN doomed",
-    "DELETE FROM memos WHERE image IN doomed",
-    "DELETE FROM images WHERE id IN doomed",
-    "DROP TABLE doomed",
-    "DROP TABLE doomed_keys",
+    "DELETE FROM mentions WHERE key IN erased_keys",
+    "DELETE FROM readings WHERE image IN erased_images",
+    "DELETE FROM decisions WHERE image IN erased_images",
+    "DELETE FROM memos WHERE image IN erased_images",
+    "DELETE FROM images WHERE id IN erased_images",
+    "DROP TABLE erased_images",
+    "DROP TABLE erased_keys",
 )
 
 
 def last_seen(database: Database) -> dict[str, int]:
-    """Every image of which anything is stored, with the time of its newest trace."""
+    """Every image of which anything is stored, with the time when it was last used."""
     if not database.exists():
         return {}
     with database.reading() as connection:
         return dict(connection.execute(_LAST_SEEN))
 
 
-def namesakes(database: Database, images: Sequence[str]) -> list[str]:
+def images_from_same_files(database: Database, images: Sequence[str]) -> list[str]:
     """Other images that came from the same files: masked copies, and other versions."""
     if not images:
         return []
@@ -54,7 +54,7 @@ def namesakes(database: Database, images: Sequence[str]) -> list[str]:
 def forget(database: Database, images: Sequence[str], before: int = 0) -> None:
     """Remove `images`, and the calls and memos that belong to no image and are older than `before`.
 
-    Cleans the file even when there is nothing to remove, so a second run completes one that was killed.
+    Compacts the file even if there is nothing to remove, so a second run finishes an interrupted one.
     """
     pictures = Pictures(database.home)
     if not (database.exists() or os.path.isdir(pictures.folder)):
@@ -65,9 +65,9 @@ def forget(database: Database, images: Sequence[str], before: int = 0) -> None:
             "DELETE FROM calls WHERE at < ? AND key NOT IN (SELECT key FROM mentions)", (before,)
         )
         connection.execute("DELETE FROM memos WHERE at < ? AND image IS NULL", (before,))
-        # A deletion only adds a marker to the index, which keeps the words until it is built anew.
+        # The full-text index keeps deleted words until it is rebuilt.
         connection.execute("INSERT INTO words (words) VALUES ('rebuild')")
-        pictures.sweep(connection)
+        pictures.delete_orphans(connection)
     with database.reading() as connection:
         # Free pages, gaps inside pages and the log all hold old bytes.
         connection.execute("VACUUM")
@@ -80,8 +80,10 @@ def forget(database: Database, images: Sequence[str], before: int = 0) -> None:
 
 
 def _delete(connection: sqlite3.Connection, images: Sequence[str]) -> None:
-    connection.execute("CREATE TEMP TABLE doomed (image TEXT PRIMARY KEY)")
-    connection.executemany("INSERT OR IGNORE INTO doomed VALUES (?)", [(image,) for image in images])
-    connection.execute("CREATE TEMP TABLE doomed_keys AS SELECT key FROM mentions WHERE image IN doomed")
+    connection.execute("CREATE TEMP TABLE erased_images (image TEXT PRIMARY KEY)")
+    connection.executemany("INSERT OR IGNORE INTO erased_images VALUES (?)", [(image,) for image in images])
+    connection.execute(
+        "CREATE TEMP TABLE erased_keys AS SELECT key FROM mentions WHERE image IN erased_images"
+    )
     for statement in _DELETIONS:
         connection.execute(statement)

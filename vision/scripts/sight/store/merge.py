@@ -1,4 +1,4 @@
-"""One record out of several readings of an image. No reading silently replaces another."""
+"""Merging several readings of an image into one record. Fields on which they disagree go to review."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from sight.store.words import fold
 
 Record = dict[str, Any]
 Field = dict[str, Any]
-# By field path: {"value", "at", and for a line item "rows", the number of rows the user saw}.
+# Maps a field's path to {"value", "at"}. A line item also has "rows": how many rows the user saw.
 Decisions = Mapping[str, Mapping[str, Any]]
 
 VERIFIED, REVIEW, ABSENT = "verified", "review", "absent"
@@ -24,7 +24,7 @@ def as_decimal(value: object) -> Decimal | None:
 
 
 def plain(text: object) -> str:
-    """Text without the differences of case, width and spacing that two honest readings have."""
+    """Text for comparing, with differences of case, character width and spacing removed."""
     return "".join(fold(str(text)).split())
 
 
@@ -44,29 +44,29 @@ def candidates_of(field: Field) -> list[Any]:
     """Every value that some read gave for a field."""
     listed = [one.get("value") if isinstance(one, dict) else one for one in field.get("candidates") or ()]
     values = [value for value in (field.get("value"), *listed) if value is not None]
-    return list({_claim(field, value): value for value in values}.values())
+    return list({_comparison_key(field, value): value for value in values}.values())
 
 
-def settle(readings: Sequence[Record], decisions: Decisions | None = None) -> Record:
+def merge_readings(readings: Sequence[Record], decisions: Decisions | None = None) -> Record:
     """The newest of `readings` (oldest first), with contradictions under review and decisions applied."""
     if len(readings) == 1 and not decisions:
         return readings[0]
     decisions = decisions or {}
-    record = {**readings[-1], "fields": _settle_row([reading["fields"] for reading in readings])}
+    record = {**readings[-1], "fields": _merge_row([reading["fields"] for reading in readings])}
     for name in record["fields"].keys() & decisions.keys():
         record["fields"][name] = _confirmed(record["fields"][name], decisions[name])
     tables = [reading["items"] for reading in readings if reading.get("items")]
     if tables:
-        record["items"] = _settle_items(tables, decisions)
+        record["items"] = _merge_items(tables, decisions)
     return record
 
 
-def _settle_items(tables: list[list[dict[str, Field]]], decisions: Decisions) -> list[dict[str, Field]]:
+def _merge_items(tables: list[list[dict[str, Field]]], decisions: Decisions) -> list[dict[str, Field]]:
     """Rows are matched by position, so only among readings with the same number of them."""
     counts = [len(table) for table in tables]
-    # A decision names a row by its number, so the rows that the user saw stay in force.
+    # A decision names a row by its number, so prefer the row count that the user saw.
     count = next((one["rows"] for one in decisions.values() if one.get("rows") in counts), counts[-1])
-    rows = [_settle_row(versions) for versions in zip(*(table for table in tables if len(table) == count))]
+    rows = [_merge_row(versions) for versions in zip(*(table for table in tables if len(table) == count))]
     other = next((number for number in counts if number != count), None)
     for number, row in enumerate(rows, 1):
         for name, field in row.items():
@@ -79,58 +79,58 @@ def _settle_items(tables: list[list[dict[str, Field]]], decisions: Decisions) ->
     return rows
 
 
-def _settle_row(versions: Sequence[Mapping[str, Field]]) -> dict[str, Field]:
+def _merge_row(versions: Sequence[Mapping[str, Field]]) -> dict[str, Field]:
     names = dict.fromkeys(name for version in reversed(versions) for name in version)
-    return {name: _settle_field([one[name] for one in versions if name in one]) for name in names}
+    return {name: _merge_field([one[name] for one in versions if name in one]) for name in names}
 
 
-def _settle_field(versions: list[Field]) -> Field:
+def _merge_field(versions: list[Field]) -> Field:
     newest = versions[-1]
     confirmed = [field for field in versions if field.get("confirmed")]
     if confirmed:
         return confirmed[-1]
-    standing = [field for field in versions if not _is_resolved_by(field, newest)]
-    # An unreadable field claims nothing, while an absent one claims that there is no value.
-    claims = {
-        _claim(newest, field.get("value")): field
-        for field in standing
+    unresolved = [field for field in versions if not _is_resolved_by(field, newest)]
+    # An unreadable field contradicts nothing, but an absent one contradicts any value.
+    distinct = {
+        _comparison_key(newest, field.get("value")): field
+        for field in unresolved
         if field.get("value") is not None or field["status"] == ABSENT
     }
-    valued = [field for field in standing if field.get("value") is not None]
-    if len(claims) < 2:
+    valued = [field for field in unresolved if field.get("value") is not None]
+    if len(distinct) < 2:
         if valued and newest.get("value") is None:
             return {**valued[-1], "status": REVIEW, "reason": newest.get("reason")}
         return newest
-    told = ["absent" if field.get("value") is None else str(field["value"]) for field in claims.values()]
+    described = [
+        "absent" if field.get("value") is None else str(field["value"]) for field in distinct.values()
+    ]
     # In the shape that extract.py gives its own candidates.
     candidates: dict[object, Field] = {}
     for field in reversed(valued):
-        own = {
-            "value": field["value"],
-            "text": field.get("text"),
-            "views": list(filter(None, [field.get("view")])),
-        }
+        views = [field["view"]] if field.get("view") else []
+        own = {"value": field["value"], "text": field.get("text"), "views": views}
         for one in (own, *(one for one in field.get("candidates") or () if isinstance(one, dict))):
-            candidates.setdefault(_claim(newest, one.get("value")), one)
+            candidates.setdefault(_comparison_key(newest, one.get("value")), one)
     return {
         **valued[-1],
         "status": REVIEW,
-        "reason": "readings disagree: " + ", then ".join(told),
+        "reason": "readings disagree: " + ", then ".join(described),
         "candidates": list(candidates.values()),
     }
 
 
 def _is_resolved_by(field: Field, newest: Field) -> bool:
-    """A doubt between candidates is answered, not contradicted, when one of them is later verified."""
+    """Whether `field` was under review and `newest` verifies one of its candidates."""
     return (
         field["status"] == REVIEW
         and newest["status"] == VERIFIED
-        and _claim(newest, newest["value"]) in [_claim(newest, value) for value in candidates_of(field)]
+        and _comparison_key(newest, newest["value"])
+        in [_comparison_key(newest, value) for value in candidates_of(field)]
     )
 
 
-def _claim(field: Field, value: object) -> object:
-    """What two readings must share to agree: 80.9 is 80.90, but the reference 007 is not 7."""
+def _comparison_key(field: Field, value: object) -> object:
+    """A key that is equal when two values agree: 80.9 equals 80.90, but the reference 007 is not 7."""
     if value is None:
         return None
     number = as_decimal(value)
@@ -142,10 +142,5 @@ def _claim(field: Field, value: object) -> object:
 def _confirmed(field: Field, decision: Mapping[str, Any]) -> Field:
     value = decision["value"]
     kept = {key: item for key, item in field.items() if key != "candidates"}
-    return {
-        **kept,
-        "value": value,
-        "status": ABSENT if value is None else VERIFIED,
-        "reason": None,
-        "confirmed": True,
-    }
+    status = ABSENT if value is None else VERIFIED
+    return {**kept, "value": value, "status": status, "reason": None, "confirmed": True}

@@ -17,7 +17,7 @@ _VERSION_1 = (
     "CREATE VIRTUAL TABLE words USING fts5 (text, kind, tokenize = 'porter unicode61')",
     # The images that a call or an entry is about.
     "CREATE TABLE mentions (image TEXT, key TEXT, PRIMARY KEY (image, key)) WITHOUT ROWID",
-    # What a record is settled from: each distinct reading, and the user's decisions.
+    # A record is merged from each distinct reading of the image and from the user's decisions.
     "CREATE TABLE readings (id INTEGER PRIMARY KEY, image TEXT, schema TEXT, digest TEXT, at INT,"
     " record TEXT, checks TEXT, UNIQUE (image, schema, digest))",
     "CREATE TABLE decisions (image TEXT, field TEXT, body TEXT, PRIMARY KEY (image, field)) WITHOUT ROWID",

@@ -10,7 +10,7 @@ from sight.store.database import now, storable
 
 DEFAULT_MEGABYTES = 1000
 # Only the holder of the database's write lock writes here, so one name serves every process.
-_DRAFT = "incoming"
+_TEMP_NAME = "incoming"
 
 
 class Pictures:
@@ -37,7 +37,7 @@ class Pictures:
         size: tuple[int, int],
         cap: int,
     ) -> None:
-        """Note the image as seen now, keep its bytes if they fit in `cap`, and drop the oldest for room."""
+        """Mark the image as seen now and save its bytes. Deletes the oldest pictures to stay under `cap`."""
         row = connection.execute("SELECT bytes FROM images WHERE id = ?", (image_id,)).fetchone()
         before = kept = row[0] if row else 0
         if data and len(data) <= cap:
@@ -59,11 +59,11 @@ class Pictures:
             used -= oldest[1]
         connection.execute("UPDATE usage SET picture_bytes = ?", (used,))
 
-    def sweep(self, connection: sqlite3.Connection) -> None:
-        """Delete the files that no row claims: forgotten ones, and any left by a kill."""
+    def delete_orphans(self, connection: sqlite3.Connection) -> None:
+        """Delete files that no row refers to: forgotten pictures, and leftovers of a killed process."""
         kept = dict(connection.execute("SELECT id, bytes FROM images WHERE bytes > 0"))
         for name in os.listdir(self.folder) if os.path.isdir(self.folder) else ():
-            if name not in kept and (name == _DRAFT or name.startswith("img-")):
+            if name not in kept and (name == _TEMP_NAME or name.startswith("img-")):
                 os.unlink(self._path(name))
         connection.execute("UPDATE usage SET picture_bytes = ?", (sum(kept.values()),))
 
@@ -72,9 +72,11 @@ class Pictures:
         if os.path.exists(path) and os.path.getsize(path) == len(data):
             return
         os.makedirs(self.folder, 0o700, exist_ok=True)
-        with open(self._path(_DRAFT), "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(
+            self._path(_TEMP_NAME), "wb", opener=lambda name, flags: os.open(name, flags, 0o600)
+        ) as file:
             file.write(data)
-        os.replace(self._path(_DRAFT), path)
+        os.replace(self._path(_TEMP_NAME), path)
 
     def _path(self, image_id: str) -> str:
         return os.path.join(self.folder, os.path.basename(image_id))

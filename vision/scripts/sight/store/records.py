@@ -1,4 +1,4 @@
-"""Keeping readings and decisions, and the record that they settle into."""
+"""Storing readings and the user's decisions, and the record that is merged from them."""
 
 from __future__ import annotations
 
@@ -9,29 +9,29 @@ from typing import Any
 
 from sight.store.database import now, storable, to_json
 from sight.store.entries import digest, put_entry
-from sight.store.merge import Decisions, Record, candidates_of, each_field, settle
+from sight.store.merge import Decisions, Record, candidates_of, each_field, merge_readings
 
 
 def with_history(connection: sqlite3.Connection, record: Record) -> Record:
-    """A new reading as it stands beside what is stored. Writes nothing."""
+    """Merge a new reading with the stored readings and decisions. Writes nothing."""
     image, schema = _identity(record)
     earlier = connection.execute(
         "SELECT record FROM readings WHERE image = ? AND schema = ? AND digest != ? ORDER BY id",
         (image, schema, _values_digest(record)),
     )
-    return settle([*(json.loads(row[0]) for row in earlier), record], decisions_on(connection, image))
+    return merge_readings([*(json.loads(row[0]) for row in earlier), record], decisions_on(connection, image))
 
 
 def add_reading(connection: sqlite3.Connection, record: Record, checks: list[dict[str, Any]]) -> Record:
     """A reading with the same values as a stored one takes its place; any other is added."""
     at = now()
-    standing = with_history(connection, record)
+    merged = with_history(connection, record)
     connection.execute(
         "REPLACE INTO readings VALUES (NULL, ?, ?, ?, ?, ?, ?)",
         (*_identity(record), _values_digest(record), at, to_json(record), to_json(checks)),
     )
-    _publish(connection, standing, at)
-    return standing
+    _save_entry(connection, merged, at)
+    return merged
 
 
 def add_decision(connection: sqlite3.Connection, image: str, path: str, decision: dict[str, Any]) -> None:
@@ -44,7 +44,7 @@ def add_decision(connection: sqlite3.Connection, image: str, path: str, decision
         (image,),
     )
     for record, at in newest.fetchall():
-        _publish(connection, with_history(connection, json.loads(record)), at)
+        _save_entry(connection, with_history(connection, json.loads(record)), at)
 
 
 def decisions_on(connection: sqlite3.Connection, image: str) -> Decisions:
@@ -53,13 +53,13 @@ def decisions_on(connection: sqlite3.Connection, image: str) -> Decisions:
 
 
 def texts_of(record: Record) -> Iterator[str]:
-    """What a record is found by."""
+    """The texts of a record that search indexes."""
     for _, field in each_field(record):
         yield from dict.fromkeys(str(text) for text in (*candidates_of(field), field.get("text")) if text)
     yield from (str(record[key]) for key in ("summary", "source", "schema") if record.get(key))
 
 
-def _publish(connection: sqlite3.Connection, record: Record, at: int) -> None:
+def _save_entry(connection: sqlite3.Connection, record: Record, at: int) -> None:
     image, schema = _identity(record)
     put_entry(connection, digest("record", image, schema), [image], schema, record, texts_of(record), at)
 

@@ -1,4 +1,4 @@
-"""What the scripts that look at pictures remember. A failing store costs one warning, never the answer."""
+"""The cache and history of the scripts that call a model. If it fails, they warn once and continue."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
     Result = TypeVar("Result")
 
-# After a failed write, later ones are skipped for this long, so that a stuck lock is waited for once.
-_REST_SECONDS = 60
+# After a failed write, skip writes for this long, so that a stuck lock does not delay each of them.
+_RETRY_SECONDS = 60
 
 
 class Store:
@@ -59,7 +59,7 @@ class Store:
         self._write(lambda db: entries.add_answer(db, image_ids, source_name, question, mode, model, text))
 
     def put_record(self, record: dict[str, Any], checks: list[dict[str, Any]]) -> dict[str, Any]:
-        """Returns the record as it stands beside earlier readings and the user's decisions."""
+        """Stores a reading, and returns it merged with earlier readings and the user's decisions."""
         from sight.store import records
 
         return (
@@ -83,13 +83,13 @@ class Store:
         with self._lock:
             transaction = contextlib.ExitStack()
             if self._may_write():
-                with self._tolerating(writing=True):
+                with self._warn_on_failure(writing=True):
                     transaction.enter_context(self._database.writing())
             try:
                 yield
             finally:
-                # Each put is whole by itself, so those before a failure are worth keeping.
-                with self._tolerating(writing=True):
+                # Each put is complete by itself, so commit those that came before a failure.
+                with self._warn_on_failure(writing=True):
                     transaction.close()
 
     def close(self) -> None:
@@ -97,24 +97,24 @@ class Store:
             self._database.close()
 
     def _read(self, job: Callable[[sqlite3.Connection], Result]) -> Result | None:
-        with self._lock, self._tolerating(writing=False):
+        with self._lock, self._warn_on_failure(writing=False):
             if self._database.exists():
                 with self._database.reading() as connection:
                     return job(connection)
         return None
 
     def _write(self, job: Callable[[sqlite3.Connection], Result]) -> Result | None:
-        with self._lock, self._tolerating(writing=True):
+        with self._lock, self._warn_on_failure(writing=True):
             if self._may_write():
                 with self._database.writing() as connection:
                     return job(connection)
         return None
 
     def _may_write(self) -> bool:
-        return self._failed_at is None or time.monotonic() - self._failed_at > _REST_SECONDS
+        return self._failed_at is None or time.monotonic() - self._failed_at > _RETRY_SECONDS
 
     @contextlib.contextmanager
-    def _tolerating(self, writing: bool) -> Iterator[None]:
+    def _warn_on_failure(self, writing: bool) -> Iterator[None]:
         try:
             yield
         except StoreError as error:
@@ -122,7 +122,7 @@ class Store:
                 self._failed_at = time.monotonic()
             if not self._warned:
                 self._warned = True
-                self._warn(f"warning: {error.cause}; going on without remembering. {error.fix}")
+                self._warn(f"warning: {error.cause}; continuing without saving results. {error.fix}")
 
     def _cap(self) -> int:
         try:

@@ -1,4 +1,4 @@
-"""Text as the full-text index takes it. Entries and queries pass through the same steps."""
+"""Preparing text for the full-text index. Entries and queries pass through the same steps."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _UNSPACED = (
 
 
 def fold(text: str) -> str:
-    """One spelling for every letter case and width."""
+    """Normalise letter case and character width."""
     if text.isascii():
         return text.lower()
     import unicodedata
@@ -27,7 +27,7 @@ def fold(text: str) -> str:
 
 
 def indexable(text: str) -> str:
-    """Each unspaced character becomes a word, so that a phrase query finds a word of any length.
+    """In scripts without spaces, make each character a word, so a phrase query finds words of any length.
 
     SQLite's trigram tokenizer needs version 3.34 and three characters, and most Chinese words have two.
     Numbers are set apart as well, so that 80.90 is found in RM80.90.

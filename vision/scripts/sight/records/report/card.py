@@ -17,10 +17,10 @@ from sight.store.merge import ABSENT, REVIEW, VERIFIED, Field, Record, candidate
 from sight.text import counted
 
 _ORDER = (REVIEW, VERIFIED, ABSENT)
-_MOST_PAGES = 6
+_MAX_PAGES = 6
 
 
-def doubts_in(record: Record | None) -> int:
+def review_count(record: Record | None) -> int:
     return sum(field["status"] == REVIEW for _, field in each_field(record)) if record else 0
 
 
@@ -29,9 +29,10 @@ class Card:
         self._archive, self._image, self._record, self._anchor = archive, image, record, anchor
         self._calls = archive.calls(image)
         self._answers = [entry for entry in archive.entries(image) if entry.schema is None]
-        seen, asked = archive.seen(image), self._answers[0].body["source"] if self._answers else image
-        self.source = str((record or {}).get("source") or (seen.name if seen else asked))
-        # The views of a call about several pictures do not say which one they show.
+        stored = archive.stored_image(image)
+        asked = self._answers[0].body["source"] if self._answers else image
+        self.source = str((record or {}).get("source") or (stored.name if stored else asked))
+        # Skip calls about several pictures: their views do not record which picture they came from.
         self._views = [
             view
             for call in self._calls
@@ -49,7 +50,7 @@ class Card:
         self.missing: str | None = None  # why there is no picture
 
     def html(self, remark: Markup | None) -> Markup:
-        record, doubts = self._record or {}, doubts_in(self._record)
+        record, doubts = self._record or {}, review_count(self._record)
         facts = " · ".join(str(fact) for fact in (record.get("schema"), record.get("model")) if fact)
         return tag(
             "article",
@@ -77,13 +78,13 @@ class Card:
         named = (one for one in reversed(self._views) if one["label"] == field.get("view"))
         view: dict[str, Any] = next((one for one in named if page in (None, one.get("page"))), {})
         box = as_box(field.get("box")) or as_box(view.get("box"))
-        # A weak model's field is placed only by the strip that holds it.
+        # A small model gives no box, so the field's box is that of the whole strip it was read from.
         exact = all(box != as_box(one["box"]) for one in self._views)
         page = page or view.get("page") or 1
         return Mark(self._numbers.get(path, 0), field["status"], box, page, exact) if box else None
 
     def load_figures(self, pool: ProcessPool, pixels: int) -> None:
-        pages = list(dict.fromkeys([*(mark.page for mark in self._marks.values()), 1]))[:_MOST_PAGES]
+        pages = list(dict.fromkeys([*(mark.page for mark in self._marks.values()), 1]))[:_MAX_PAGES]
         try:
             source = find_source(self._archive, self._image, self.source)
             if source is None:
@@ -125,7 +126,7 @@ class Card:
             yield tag("p.faint", "Summary, not checked: ", str(self._record["summary"]))
         remarks = self._record.get("uncertainty")
         for remark in map(str, remarks if isinstance(remarks, list) else ()):
-            if not remark.startswith("under review"):  # the rows above say so, and know of confirmations
+            if not remark.startswith("under review"):  # the rows above already show the current status
                 yield tag("p.faint", "Uncertain: ", remark)
 
     def _row(self, name: str, field: Field) -> Markup:

@@ -21,12 +21,12 @@ from sight.views.untouched import fits_as_it_is
 
 MAX_SIDE = 4000
 _PIXELS_PER_BYTE = 4
-_BOX_CLOSE_UP, _TILE_CLOSE_UP = (280, 48), (300, 160)  # the room for one, in CSS pixels
+_BOX_CLOSE_UP, _TILE_CLOSE_UP = (280, 48), (300, 160)  # maximum sizes, in CSS pixels
 
 
 @dataclass
 class Mark:
-    """Where a field was read. Without a box of its own, that is the view which it came from."""
+    """Where a field was read: its own box if `is_exact`, otherwise the box of the view it came from."""
 
     number: int
     status: str
@@ -68,8 +68,8 @@ class Figure:
         )
 
     def close_up(self, mark: Mark) -> Markup | None:
-        # A whole tile takes much room, which only a doubt is worth.
-        if not self._is_telling(mark) or not (mark.is_exact or mark.status == REVIEW):
+        # A close-up of a whole tile is large, so it is shown only for fields under review.
+        if not self._is_small(mark) or not (mark.is_exact or mark.status == REVIEW):
             return None
         left, top, right, bottom = mark.box
         margin = min(right - left, bottom - top) // 2 if mark.is_exact else 0  # models' boxes are loose
@@ -77,8 +77,8 @@ class Figure:
         width, height = min(self.width, right + 2 * margin) - left, min(self.height, bottom + margin) - top
         if width <= 0 or height <= 0:
             return None
-        room = _BOX_CLOSE_UP if mark.is_exact else _TILE_CLOSE_UP
-        scale = min(room[0] / width, room[1] / height)
+        max_size = _BOX_CLOSE_UP if mark.is_exact else _TILE_CLOSE_UP
+        scale = min(max_size[0] / width, max_size[1] / height)
         return tag(
             "svg.close",
             tag("use", href=f"#{self.name}"),
@@ -87,18 +87,18 @@ class Figure:
             height=round(height * scale),
         )
 
-    def _is_telling(self, mark: Mark) -> bool:
+    def _is_small(self, mark: Mark) -> bool:
         left, top, right, bottom = mark.box
         return (right - left) * (bottom - top) <= self.width * self.height / 2
 
     def _marks(self, marks: Iterable[Mark]) -> Iterator[Markup]:
-        """A number stands beside its box. Those of fields known only by their tile line up in its corner."""
+        """Draw each box with its number beside it. Numbers that share a tile line up in its corner."""
         radius = round(self.width / 50, 1)
         taken: Counter[Box] = Counter()
         for mark in marks:
             left, top, right, bottom = mark.box
             parts = [_rectangle("rect.box", mark.box)]
-            if mark.number and self._is_telling(mark):
+            if mark.number and self._is_small(mark):
                 if mark.is_exact:
                     beside = left - 1.4 * radius if left > 2.4 * radius else right + 1.4 * radius
                     x, y = min(beside, self.width - radius), (top + bottom) / 2

@@ -1,4 +1,4 @@
-"""HTML in which a plain string can only ever be text."""
+"""Building HTML. Plain strings are always escaped."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from html import escape
 
 
 class Markup(str):
-    """Made by `tag`, and so not escaped again."""
+    """HTML that is already escaped, as `tag` returns it."""
 
 
 def tag(name: str, *children: object, **attributes: object) -> Markup:

@@ -10,7 +10,7 @@ from sight.records.times import show_time
 from sight.store.archive import Call, StoredRecord
 from sight.text import counted
 
-_LONGEST_TEXT = 20_000
+_MAX_TEXT = 20_000
 _VERDICTS = {True: ("verified", "passed"), False: ("review", "failed"), None: ("absent", "not applied")}
 
 
@@ -18,14 +18,10 @@ def trace(calls: Sequence[Call], readings: Sequence[StoredRecord]) -> Markup:
     if not calls and not readings:
         return tag("p.trace.faint", "No trace of this picture is in the store.")
     checks = sum(len(reading.checks) for reading in readings)
+    checked = f", {counted(checks, 'check')}" if checks else None
     return tag(
         "details.trace",
-        tag(
-            "summary",
-            tag("b", "Trace"),
-            f" {cost(calls)}",
-            f", {counted(checks, 'check')}" if checks else None,
-        ),
+        tag("summary", tag("b", "Trace"), f" {cost(calls)}", checked),
         tag("ol", [_call(call) for call in calls], [_reading(reading) for reading in readings]),
     )
 
@@ -49,11 +45,8 @@ def _call(call: Call) -> Markup:
         f"{body.get('seconds') or 0:.2f} s",
         "{} tokens in, {} out".format(*_tokens(body)) if any(_tokens(body)) else None,
     ]
-    outcome = (
-        ("Error", body["error"])
-        if body.get("error")
-        else ("Raw reply", reply.get("raw") or reply.get("text"))
-    )
+    raw = reply.get("raw") or reply.get("text")
+    outcome = ("Error", body["error"]) if body.get("error") else ("Raw reply", raw)
     return tag(
         "li" + ".failed" * bool(body.get("error")),
         tag("h4", body.get("stage"), tag("span.faint", " · ".join(map(str, filter(None, facts))))),
@@ -73,27 +66,24 @@ def _view(view: dict[str, Any]) -> str:
 
 def _text(title: str, text: object) -> Markup:
     text = str(text or "")
-    rest = f"\n[{len(text):,} characters in all]" if len(text) > _LONGEST_TEXT else ""
-    return tag("div", tag("h5", title), tag("pre", text[:_LONGEST_TEXT], rest))
+    rest = f"\n[{len(text):,} characters in all]" if len(text) > _MAX_TEXT else ""
+    return tag("div", tag("h5", title), tag("pre", text[:_MAX_TEXT], rest))
 
 
 def _reading(reading: StoredRecord) -> Markup:
     record = reading.record
     rows = []
     for check in reading.checks:
-        look, verdict = _VERDICTS[check.get("passed")]
-        cells = (tag(f"span.badge.{look}", verdict), check.get("check"), check.get("detail"))
+        css, verdict = _VERDICTS[check.get("passed")]
+        cells = (tag(f"span.badge.{css}", verdict), check.get("check"), check.get("detail"))
         rows.append(tag("tr", [tag("td", cell) for cell in cells]))
     values = [
         f"{name}: {one['value']}" for name, one in record["fields"].items() if one.get("value") is not None
     ]
+    facts = tag("span.faint", f"{show_time(reading.at)} · {record.get('model')}")
     return tag(
         "li",
-        tag(
-            "h4",
-            f"checks of the {record['schema']}",
-            tag("span.faint", f"{show_time(reading.at)} · {record.get('model')}"),
-        ),
+        tag("h4", f"checks of the {record['schema']}", facts),
         tag("p", "Read: ", "; ".join(values) or "nothing"),
         tag("table.checks", rows),
     )

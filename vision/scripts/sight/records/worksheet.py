@@ -1,4 +1,4 @@
-"""A table of typed cells, and its CSV form."""
+"""A worksheet of typed cells, and writing it as CSV."""
 
 from __future__ import annotations
 
@@ -26,18 +26,18 @@ class Worksheet:
 
 
 def looks_like_formula(text: str) -> bool:
-    """Spreadsheets skip leading blanks, and the East Asian ones take full-width signs too."""
+    """Spreadsheets ignore leading spaces, and East Asian versions also accept full-width signs."""
     start = unicodedata.normalize("NFKC", text.lstrip()[:1])
     return start.startswith(_FORMULA_SIGNS) or text.startswith(("\t", "\r"))
 
 
-def to_csv(table: Worksheet) -> bytes:
+def to_csv(sheet: Worksheet) -> bytes:
     """UTF-8 with a byte order mark, without which Excel garbles Chinese."""
     output = io.StringIO()
     # Text is always quoted, so that a spreadsheet that splits at semicolons finds no formula inside it.
     writer = csv.writer(output, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(map(_csv_value, table.header))
-    writer.writerows([_csv_value(cell.value) for cell in row] for row in table.rows)
+    writer.writerow(map(_csv_value, sheet.header))
+    writer.writerows([_csv_value(cell.value) for cell in row] for row in sheet.rows)
     return output.getvalue().encode("utf-8-sig", "replace")
 
 
