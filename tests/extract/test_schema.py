@@ -7,7 +7,8 @@ from sight.errors import UsageError
 from sight.extract.labels import RIGHT, UNKNOWN, WRONG
 from sight.extract.rules import Check, Rule
 from sight.extract.schema import BUILT_IN, load_schema
-from sight.extract.transcripts import transcribe
+from sight.extract.transcripts import parse_transcript
+from sight.raster.text_line import TextLine
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
@@ -32,7 +33,7 @@ def test_ways_to_write_a_field(tmp_path, fields):
     [
         ('{"fields": {"a": "text",}}', "line 1"),
         ("[]", "must be an object"),
-        ('{"fields": {}}', "must name a field"),
+        ('{"fields": {}}', "must have at least one field"),
         ('{"fields": {"a": "colour"}}', "the types are"),
         ('{"fields": {"a": {"patern": "x"}}}', "unknown key 'patern'"),
         ('{"fields": {"a": {"pattern": "("}}}', "not a regular expression"),
@@ -106,4 +107,4 @@ def test_labels_of_a_total(label, verdict):
     ],
 )
 def test_a_transcript_gives_values_with_their_labels(text, pairs):
-    assert [(one.label, one.text) for one in transcribe(None, [text]).printed] == pairs
+    assert [(one.label, one.text) for one in parse_transcript(None, [TextLine(text)]).printed] == pairs

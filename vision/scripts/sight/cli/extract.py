@@ -25,15 +25,11 @@ def main() -> int:
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
-    """Those that score.py shares."""
+    """Adds the options that extract.py and score.py share."""
     add = parser.add_argument
-    add(
-        "--schema",
-        required=True,
-        metavar="NAME_OR_FILE",
-        help="receipt, invoice, contract, or your JSON file",
-    )
-    add("--locale", help="such as en-US or de-DE: settles 05/03/18, 1.234 and $ where the page does not")
+    schemas = "receipt, invoice, contract, or your JSON file"
+    add("--schema", required=True, metavar="NAME_OR_FILE", help=schemas)
+    add("--locale", help="such as en-US or de-DE: how to read 05/03/18, 1.234 and $ if the page is unclear")
     add("--jobs", type=positive, metavar="N", help="images read at once (default 4)")
     add("--max-calls", type=positive, metavar="N", help="send at most N requests")
 
@@ -62,14 +58,14 @@ def _extract(arguments: list[str]) -> int:
 
     schema, locale = load_schema(options.schema), parse_locale(options.locale)
     session = Session(load_settings(), note, not options.no_cache, options.max_calls)
-    reader = Extractor(session, schema, locale)
+    extractor = Extractor(session, schema, locale)
 
     def work(source: Source) -> tuple[dict[str, Any], int]:
-        reading = reader.read(source)
+        result = extractor.read(source)
         with session.store.together():
             session.remember(source)
-            record = session.store.put_record(reading.record, reading.checks)
-        return record, EXIT_PARTIAL if reading.partial else EXIT_DONE
+            record = session.store.put_record(result.record, result.checks)
+        return record, EXIT_PARTIAL if result.partial else EXIT_DONE
 
     with contextlib.closing(session.store):
         return run_batch(

@@ -16,7 +16,7 @@ from sight.errors import EXIT_DONE, EXIT_PARTIAL, UsageError, VisionError
 from sight.extract.extractor import Extractor
 from sight.extract.schema import Schema, load_schema
 from sight.model.settings import load_settings
-from sight.runner.batch import in_order
+from sight.runner.pool import in_order
 from sight.runner.session import Session
 from sight.scoring.metrics import Metrics
 from sight.scoring.rows import read_rows
@@ -40,7 +40,7 @@ def main() -> int:
 def _score(arguments: list[str]) -> int:
     parser = Parser(
         prog="score.py",
-        description="Read labelled images afresh, and print how often the values were right, as JSON.",
+        description="Read labelled images with no cache, and print how often the values were right, as JSON.",
         epilog=_EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -60,26 +60,22 @@ def _score(arguments: list[str]) -> int:
     schema, locale = load_schema(options.schema), parse_locale(options.locale)
     columns = dict(pair.rsplit("=", 1) for pair in options.column)
     truths = TruthReader(schema, locale, columns).read(options.truth, options.images, note)
-    runs = _Runs(Metrics(schema))
+    results = _Results(Metrics(schema))
     if options.records:
-        _take_records(runs, truths, options.records)
+        _load_records(results, truths, options.records)
     else:
-        _read_afresh(runs, truths * options.repeat, schema, locale, options)
-    report = runs.tally.report()
-    emit_json(
-        {
-            **{"schema": schema.name, "model": ", ".join(runs.models), "images": len(truths)},
-            **{"repeat": options.repeat, "failed": runs.failed, "calls_per_image": runs.calls_per_image},
-            **report,
-        }
-    )
+        _extract_images(results, truths * options.repeat, schema, locale, options)
+    report = results.metrics.report()
+    setup = {"schema": schema.name, "model": ", ".join(results.models), "images": len(truths)}
+    cost = {"repeat": options.repeat, "failed": results.failed, "calls_per_image": results.calls_per_image}
+    emit_json({**setup, **cost, **report})
     note(f"{report['verified_wrong']} of {report['verified']} verified values were wrong")
-    return EXIT_PARTIAL if runs.failed else EXIT_DONE
+    return EXIT_PARTIAL if results.failed else EXIT_DONE
 
 
-class _Runs:
-    def __init__(self, tally: Metrics) -> None:
-        self.tally = tally
+class _Results:
+    def __init__(self, metrics: Metrics) -> None:
+        self.metrics = metrics
         self.models: dict[str, None] = {}
         self.failed = 0
         self._calls: list[int] = []
@@ -89,7 +85,7 @@ class _Runs:
         return round(sum(self._calls) / len(self._calls), 1) if self._calls else None
 
     def add(self, truth: Truth, record: dict[str, Any] | None, failure: str | None = None) -> None:
-        self.tally.add(truth, record)
+        self.metrics.add(truth, record)
         if failure:
             self.failed += 1
             note(f"{truth.path}: {failure}")
@@ -98,31 +94,31 @@ class _Runs:
             self._calls += [record["calls"]] if isinstance(record.get("calls"), int) else []
 
 
-def _read_afresh(
-    runs: _Runs, truths: list[Truth], schema: Schema, locale: Locale, options: argparse.Namespace
+def _extract_images(
+    results: _Results, truths: list[Truth], schema: Schema, locale: Locale, options: argparse.Namespace
 ) -> None:
     session = Session(load_settings(), note, use_cache=False, max_calls=options.max_calls)
     session.endpoints()
     reader = Extractor(session, schema, locale)
     errors = []
     with contextlib.ExitStack() as stack:
-        # A trial must leave nothing among the user's own records and cached replies.
+        # Use a temporary store, so that scoring adds nothing to the user's records or cache.
         home = stack.enter_context(tempfile.TemporaryDirectory(prefix="vision-score-"))
         session.store = stack.enter_context(contextlib.closing(Store(home, note)))
         advance = stack.enter_context(running(session, len(truths), Counter()))
         for truth, result in in_order(truths, lambda one: reader.read(session.open(one.path)), options.jobs):
             if isinstance(result, VisionError):
                 errors.append(result)
-                runs.add(truth, None, result.one_line)
+                results.add(truth, None, result.one_line)
             else:
-                runs.add(truth, result.record, "a call failed" if result.partial else None)
+                results.add(truth, result.record, "a call failed" if result.partial else None)
             advance("failed" if isinstance(result, VisionError) else "read")
     if len(errors) == len(truths):
         raise errors[0]
 
 
-def _take_records(runs: _Runs, truths: list[Truth], path: str) -> None:
-    """A record is of an image if it has its id, so the folder may have moved since."""
+def _load_records(results: _Results, truths: list[Truth], path: str) -> None:
+    """Records are matched to images by id, so the folder may have moved since they were made."""
     from sight.views.source import load
 
     records = {}
@@ -138,7 +134,7 @@ def _take_records(runs: _Runs, truths: list[Truth], path: str) -> None:
             record = records.get(load(os.path.abspath(truth.path)).id)
         except VisionError:
             record = None
-        runs.add(truth, record, None if record else f"no record in {path}")
+        results.add(truth, record, None if record else f"no record in {path}")
 
 
 def _is_record(row: dict[str, Any]) -> bool:

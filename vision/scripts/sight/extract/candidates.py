@@ -2,42 +2,40 @@
 
 from __future__ import annotations
 
-import functools
 import re
-from collections import Counter
 from typing import Any
 
 from sight.extract.evidence import ANSWER, LINE, Evidence, Observation, PrintedValue, Transcript
-from sight.extract.field_values import breaks_pattern, key_of, normalise, page_locale, squeezed
+from sight.extract.field_values import key_of, normalise, page_locale, pattern_error, squeezed
 from sight.extract.labels import RIGHT, UNKNOWN, WRONG, words_of
 from sight.extract.schema import FIGURES, Field, Schema
 from sight.raster.boxes import overlap
 from sight.raster.image import Box
-from sight.values.amounts import GROUPS_ONLY
 from sight.values.currencies import find_currency, find_signs
 from sight.values.locales import Locale, Parsed
 from sight.views.strips import STRIP
 
-SURE_CHANCE = 0.5  # below this, the model thought another digit about as likely
+MIN_PROBABILITY = 0.5  # below this, the model thought another digit about as likely
 _SAME_PLACE = 0.3
 
 
 class Candidate:
-    def __init__(self, key: str, parsed: Parsed) -> None:
+    def __init__(self, key: str, parsed: Parsed, text: str) -> None:
         self.key = key
         self.parsed = parsed
+        self.text = text  # as it was first read
         self.value = str(parsed.value)
-        self.sightings: list[Observation] = []
-        self.grounded = False  # a transcript holds it
+        self.observations: list[Observation] = []
+        self.grounded = False  # a transcript contains it
         self.label = UNKNOWN
         self.label_text = ""
         self.flaw: str | None = None
-        self.proved = False  # it takes part in a sum that holds
-        self.consistent = False  # it takes part in some rule that holds
+        self.proved = False  # it is part of a correct sum of three or more figures
+        self.consistent = False  # it is part of some equation that holds
 
     @property
     def places(self) -> set[tuple[int, str]]:
-        return {one.read.place for one in self.sightings}
+        return {one.read.place for one in self.observations}
 
     @property
     def pages(self) -> set[int]:
@@ -45,22 +43,22 @@ class Candidate:
 
     @property
     def sure_places(self) -> set[tuple[int, str]]:
-        sure = (one for one in self.sightings if one.chance is None or one.chance >= SURE_CHANCE)
+        sure = (o for o in self.observations if o.probability is None or o.probability >= MIN_PROBABILITY)
         return {one.read.place for one in sure}
 
     @property
     def weight(self) -> float:
-        """For ranking only. Whether a value is verified never rests on it."""
-        views = len(self.places) + (len(self.sightings) - len(self.places)) / 4
+        """Used only to rank candidates, never to decide whether one is verified."""
+        views = len(self.places) + (len(self.observations) - len(self.places)) / 4
         views -= (len(self.places) - len(self.sure_places)) / 2
-        standing = {RIGHT: 1, UNKNOWN: 0.6, WRONG: 0.25}[self.label] * (1 if self.grounded else 0.7)
-        return (views * standing + 3 * self.proved + self.consistent / 2) * (0.3 if self.flaw else 1)
+        trust = {RIGHT: 1, UNKNOWN: 0.6, WRONG: 0.25}[self.label] * (1 if self.grounded else 0.7)
+        return (views * trust + 3 * self.proved + self.consistent / 2) * (0.3 if self.flaw else 1)
 
     @property
     def box(self) -> Box | None:
-        """Where two views' boxes agree, since models count coordinates in many ways; else the strip."""
-        page = self.sightings[0].read.view.page
-        here = [one for one in self.sightings if one.read.view.page == page]
+        """A box that two views agree on, since one model box is unreliable; else the strip's box."""
+        page = self.observations[0].read.view.page
+        here = [one for one in self.observations if one.read.view.page == page]
         boxes = list({one.read.place: one.box for one in here if one.box}.values())
         for number, box in enumerate(boxes):
             if any(overlap(box, other) > _SAME_PLACE for other in boxes[:number]):
@@ -68,55 +66,57 @@ class Candidate:
         return next((one.read.view.box for one in here if one.read.view.label.startswith(STRIP)), None)
 
     def describe(self) -> dict[str, Any]:
-        views = list(dict.fromkeys(one.read.view.label for one in self.sightings))
-        return {"value": self.value, "text": self.sightings[0].text, "views": views}
+        views = list(dict.fromkeys(one.read.view.label for one in self.observations))
+        return {"value": self.value, "text": self.text, "views": views}
 
 
 class CandidateFinder:
-    """The evidence on one image, read in the light of its own habits."""
+    """Finds each field's candidates, reading numbers and dates the way that this image writes them."""
+
+    has_forms = True  # small_model.py has the subclass for a model that cannot fill in forms
 
     def __init__(self, schema: Schema, evidence: Evidence, given: Locale) -> None:
         self.schema = schema
         self.evidence = evidence
-        self.transcripts = evidence.sound_transcripts()
-        self.lines = [line for transcript in self.transcripts for line in transcript.lines]
+        self.transcripts = evidence.usable_transcripts()
+        self.lines = [line for transcript in self.transcripts for line in transcript.texts]
         self.text = "\n".join(self.lines)
         said = [
             one.text
-            for name, sightings in evidence.sightings.items()
-            for one in sightings
+            for name, observations in evidence.observations.items()
+            for one in observations
             if one.text and schema.fields[name].type in ("amount", "date")
         ]
-        self.locale = page_locale(self.lines if evidence.plain else self.lines + said, given)
-        self._squeezed = [squeezed(" ".join(transcript.lines)) for transcript in self.transcripts]
+        self.locale = page_locale(self.lines + said if self.has_forms else self.lines, given)
+        self._squeezed = [squeezed(" ".join(transcript.texts)) for transcript in self.transcripts]
         self._printed: dict[tuple[str, bool], dict[str, list[tuple[Transcript, PrintedValue]]]] = {}
 
     def candidates(self, field: Field) -> list[Candidate]:
-        sightings = self.evidence.sightings.get(field.name, [])
-        # Two forms know better than a word list which line holds a field, so lines then only bear witness.
-        if self.evidence.plain or not any(one.text for one in sightings):
-            sightings = sightings + self._sightings_in_lines(field)
-        found = self.group(field, sightings)
+        observations = self.evidence.observations.get(field.name, [])
+        # Forms find a field better than label words do, so search the lines only if forms gave nothing.
+        if not (self.has_forms and any(one.text for one in observations)):
+            observations = observations + self._observe_lines(field)
+        found = self.group(field, observations)
         for candidate in found:
-            self._weigh_label(field, candidate)
+            self._set_label(field, candidate)
         return found
 
-    def group(self, field: Field, sightings: list[Observation]) -> list[Candidate]:
-        """`sightings` by their value."""
+    def group(self, field: Field, observations: list[Observation]) -> list[Candidate]:
+        """Makes one candidate of all the observations that have the same value."""
         found: dict[str, Candidate] = {}
-        for sighting in sightings:
-            parsed = normalise(field, sighting.text or "", self.locale)
-            if sighting.text and parsed.value is not None:
+        for observation in observations:
+            parsed = normalise(field, observation.text or "", self.locale)
+            if observation.text and parsed.value is not None:
                 key = key_of(field, parsed.value)
-                found.setdefault(key, Candidate(key, parsed)).sightings.append(sighting)
+                candidate = found.setdefault(key, Candidate(key, parsed, observation.text))
+                candidate.observations.append(observation)
         for candidate in found.values():
-            text = candidate.sightings[0].text or ""
-            candidate.grounded = self._is_grounded(field, candidate, text)
-            candidate.flaw = breaks_pattern(field, candidate.value, text) or self._oddity(field, candidate)
+            candidate.grounded = self._is_grounded(field, candidate, candidate.text)
+            candidate.flaw = self.find_flaw(field, candidate)
         return list(found.values())
 
     def occurrences(self, field: Field, key: str) -> list[tuple[Transcript, PrintedValue]]:
-        """Where the transcripts hold a figure or a date. A lost minus sign does not hide a figure."""
+        """Where the transcripts contain a figure or a date. A minus sign is ignored."""
         return self._index(field).get(key.lstrip("-"), [])
 
     def _index(self, field: Field) -> dict[str, list[tuple[Transcript, PrintedValue]]]:
@@ -130,10 +130,11 @@ class CandidateFinder:
         return self._printed[field.type, field.unsigned]
 
     def _is_grounded(self, field: Field, candidate: Candidate, text: str) -> bool:
-        if field.type == "choice":  # no transcript holds a judgement, but one shows that the model can see
+        if field.type == "choice":  # a choice is not printed, but a transcript shows the model can see
             return bool(self.transcripts)
         if field.type == "currency":
-            return any(one.how == LINE for one in candidate.sightings) or self._shows_currency(candidate.key)
+            in_a_line = any(one.how == LINE for one in candidate.observations)
+            return in_a_line or self._shows_currency(candidate.key)
         if self.occurrences(field, candidate.key):
             return True
         if field.type == "text" or not re.search(r"\d", text):
@@ -147,56 +148,32 @@ class CandidateFinder:
     def _shows_currency(self, code: str) -> bool:
         return any(find_currency(sign, self.locale.region) == code for sign in find_signs(self.text))
 
-    def _oddity(self, field: Field, candidate: Candidate) -> str | None:
-        if field.type != "amount" or not self.evidence.plain or not candidate.key.strip("0"):
-            return None
-        if self.locale.decimal == GROUPS_ONLY:
-            return "it has cents, unlike the page's other amounts" if "." in candidate.value else None
-        if (
-            re.search(rf"(?<![\d.,]){re.escape(candidate.value)}0(?!\d)", self.text)
-            and "." in candidate.value
-        ):
-            return f"it was also read as {candidate.value}0, which may mean thousands"
-        if self._has_cents and not re.search(r"\.\d\d$", candidate.value):
-            return "it has no cents, unlike the page's other amounts"
-        return None
+    def find_flaw(self, field: Field, candidate: Candidate) -> str | None:
+        return pattern_error(field, candidate.value, candidate.text)
 
-    @functools.cached_property
-    def _has_cents(self) -> bool:
-        figures = {one.text for transcript in self.transcripts for one in transcript.printed}
-        ends = Counter(len(end[1]) for text in figures if (end := re.search(r"\d[.,](\d+)$", text)))
-        return ends[2] >= 3 + ends[3] * 2
-
-    def _sightings_in_lines(self, field: Field) -> list[Observation]:
-        found = []
-        for transcript in self.transcripts:
-            for text, label in dict(self._in_lines(field, transcript)).items():
-                found.append(Observation(transcript.read, LINE, text, label, transcript.read.chance(text)))
-        return found
-
-    def _in_lines(self, field: Field, transcript: Transcript) -> list[tuple[str, str]]:
-        if field.type == "currency":
-            texts = transcript.lines if self.evidence.plain else [one.text for one in transcript.printed]
-            return [(sign, "") for text in texts for sign in find_signs(text)]
-        if field.type == "text":
-            pairs = (pair for line in transcript.lines for pair in re.findall(r"([^:|]+):[ |]*([^|]+)", line))
-            return [(text.strip(" ,"), label) for label, text in pairs if self._judge(field, label) == RIGHT]
-        bare = self.evidence.plain and field.type == "date" and not (field.label_needed or field.optional)
+    def _observe_lines(self, field: Field) -> list[Observation]:
         return [
-            (one.text, one.label)
-            for one in transcript.printed
-            if one.kind == ("figure" if field.type in FIGURES else field.type)
-            and self._judge(field, one.label) >= (UNKNOWN if bare else RIGHT)
+            Observation(transcript.read, LINE, text, label, transcript.read.probability(text))
+            for transcript in self.transcripts
+            for text, label in dict(self.values_in_lines(field, transcript)).items()
         ]
 
-    def _weigh_label(self, field: Field, candidate: Candidate) -> None:
-        """Code's reading of the transcripts outranks the label that a form claims."""
-        printed = {
-            self._judge(field, one.label): one.label for _, one in self.occurrences(field, candidate.key)
-        }
-        claims = {
-            self._judge(field, one.label): one.label for one in candidate.sightings if one.how != ANSWER
-        }
+    def values_in_lines(self, field: Field, transcript: Transcript) -> list[tuple[str, str]]:
+        if field.type == "currency":
+            return [(sign, "") for one in transcript.printed for sign in find_signs(one.text)]
+        if field.type == "text":
+            pairs = (pair for line in transcript.texts for pair in re.findall(r"([^:|]+):[ |]*([^|]+)", line))
+            return [(text.strip(" ,"), label) for label, text in pairs if self._judge(field, label) == RIGHT]
+        kind = "figure" if field.type in FIGURES else field.type
+        printed = (one for one in transcript.printed if one.kind == kind)
+        return [(one.text, one.label) for one in printed if self._judge(field, one.label) == RIGHT]
+
+    def _set_label(self, field: Field, candidate: Candidate) -> None:
+        """Sets the candidate's label. A label found in a transcript outranks one that a form claims."""
+        found = self.occurrences(field, candidate.key)
+        printed = {self._judge(field, one.label): one.label for _, one in found}
+        claimed = (one.label for one in candidate.observations if one.how != ANSWER)
+        claims = {self._judge(field, label): label for label in claimed}
         if RIGHT in printed and (RIGHT in claims or WRONG not in claims):
             candidate.label, candidate.label_text = RIGHT, printed[RIGHT]
         elif WRONG in claims or WRONG in printed:
@@ -207,7 +184,7 @@ class CandidateFinder:
             candidate.label_text = claims.get(UNKNOWN) or printed.get(UNKNOWN, "")
 
     def _heads_a_column(self, field: Field, candidate: Candidate, label: str) -> bool:
-        """A claimed label may stand above its value, if it is printed and beside no other value."""
+        """Whether `label` may be a column heading: it is printed, and beside no other value."""
         others = (found for key, found in self._index(field).items() if key != candidate.key.lstrip("-"))
         taken = any(words_of(one.label) == words_of(label) for found in others for _, one in found)
         return not taken and any(squeezed(label) in page for page in self._squeezed)

@@ -1,4 +1,4 @@
-"""Everything that the reads of one image have said, kept apart from any judgement of it."""
+"""What the model said about one image. Judging it is the job of judging.py."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from sight.model.reply import Reply
 from sight.raster.image import Box
+from sight.raster.text_line import TextLine
 from sight.views.view import View
 
 FORM, LINE, ANSWER = "form", "line", "answer"
@@ -27,25 +28,25 @@ class Reading:
         self._joined = "".join(token for token, _ in self._tokens)
         self._ends = list(itertools.accumulate(len(token) for token, _ in self._tokens))
 
-    def chance(self, text: str, after: str = "") -> float | None:
+    def probability(self, text: str, after: str = "") -> float | None:
         """The probability of the least likely digit of `text`, where the endpoint gives probabilities."""
         start = self._joined.find(text, max(self._joined.find(after), 0))
         if start < 0 or not text:
             return None
         first, last = bisect.bisect(self._ends, start), bisect.bisect_left(self._ends, start + len(text))
-        digits = [chance for token, chance in self._tokens[first : last + 1] if any(map(str.isdigit, token))]
+        digits = [logp for token, logp in self._tokens[first : last + 1] if any(map(str.isdigit, token))]
         return math.exp(min(*digits, 0)) if digits else None
 
 
 @dataclass(eq=False)
 class Observation:
-    """One read's word on one field. A `text` of None says that the field is not in the view."""
+    """What one reply says about one field. A `text` of None means that the field is not in the view."""
 
     read: Reading
     how: str
     text: str | None
     label: str = ""
-    chance: float | None = None
+    probability: float | None = None
     box: Box | None = None
     confidence: float | None = None
 
@@ -62,8 +63,12 @@ class PrintedValue:
 @dataclass(eq=False)
 class Transcript:
     read: Reading
-    lines: list[str]
+    lines: list[TextLine]
     printed: list[PrintedValue]
+
+    @property
+    def texts(self) -> list[str]:
+        return [line.text for line in self.lines]
 
 
 @dataclass(eq=False)
@@ -75,15 +80,14 @@ class ItemRows:
 @dataclass
 class Evidence:
     reads: list[Reading] = field(default_factory=list)
-    sightings: dict[str, list[Observation]] = field(default_factory=dict)
+    observations: dict[str, list[Observation]] = field(default_factory=dict)
     transcripts: list[Transcript] = field(default_factory=list)
     tables: list[ItemRows] = field(default_factory=list)
     summary: str | None = None
-    failures: list[str] = field(default_factory=list)  # calls that were needed and gave nothing
-    unread: list[str] = field(default_factory=list)  # parts that no read covers, which may hold a rival value
-    blind_spots: list[str] = field(default_factory=list)  # why a field that was not found may still be there
+    failures: list[str] = field(default_factory=list)  # calls that failed
+    unread: list[str] = field(default_factory=list)  # parts that were not read, and may hold another value
+    gaps: list[str] = field(default_factory=list)  # why a field that was not found may still be there
     remarks: list[str] = field(default_factory=list)
-    plain: bool = False  # some page was read by plain questions
     _reads_by_text: dict[str, list[Reading]] = field(default_factory=dict)
 
     def add_read(self, read: Reading) -> Reading:
@@ -91,23 +95,23 @@ class Evidence:
         self._reads_by_text.setdefault(read.reply.text, []).append(read)
         return read
 
-    def add(self, name: str, sighting: Observation) -> None:
-        self.sightings.setdefault(name, []).append(sighting)
+    def add(self, name: str, observation: Observation) -> None:
+        self.observations.setdefault(name, []).append(observation)
 
     def discard_forms(self, page: int) -> None:
-        for sightings in self.sightings.values():
-            sightings[:] = [one for one in sightings if one.read.view.page != page]
+        for observations in self.observations.values():
+            observations[:] = [one for one in observations if one.read.view.page != page]
         self.transcripts = [one for one in self.transcripts if one.read.view.page != page]
         self.tables = [one for one in self.tables if one.read.view.page != page]
         self.summary = self.summary if page > 1 else None
 
-    def sound_transcripts(self) -> list[Transcript]:
-        """Without those that were also the reply to another prompt, or about another part of the page."""
-        return [one for one in self.transcripts if not self.is_stock_reply(one.read)]
+    def usable_transcripts(self) -> list[Transcript]:
+        """Leaves out a transcript that was also the reply to another prompt or part of the page."""
+        return [one for one in self.transcripts if not self.is_repeated_reply(one.read)]
 
-    def is_stock_reply(self, read: Reading) -> bool:
-        twins = self._reads_by_text[read.reply.text]
-        return any(other.prompt != read.prompt or _are_apart(other.view, read.view) for other in twins)
+    def is_repeated_reply(self, read: Reading) -> bool:
+        same = self._reads_by_text[read.reply.text]
+        return any(other.prompt != read.prompt or _are_apart(other.view, read.view) for other in same)
 
 
 def _are_apart(first: View, second: View) -> bool:

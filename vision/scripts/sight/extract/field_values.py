@@ -1,4 +1,4 @@
-"""Printed text as the value of a field, and what a page shows of its own habits."""
+"""Converts printed text to a field's value, and detects how a page writes numbers and dates."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _NOTHING = ("", "null", "none", "n a", "unknown", "absent", "not printed", "not 
 def normalise(field: Field, text: str, locale: Locale) -> Parsed:
     if field.type in FIGURES:
         if field.type == "number" and locale.decimal == GROUPS_ONLY:
-            locale = Locale()  # prices without cents say nothing of 1.250 kg
+            locale = Locale()  # 1.250 kg may have decimals even where prices have none
         parsed = parse_amount(text, locale)
         return parsed._replace(value=parsed.value.lstrip("-")) if field.unsigned and parsed.value else parsed
     if field.type == "date":
@@ -35,31 +35,31 @@ def normalise(field: Field, text: str, locale: Locale) -> Parsed:
 
 
 def key_of(field: Field, value: str) -> str:
-    """What two reads must share to agree: 80.9 is 80.90, and "ACME Ltd." is "Acme Ltd"."""
+    """The form in which values are compared: 80.9 equals 80.90, and "ACME Ltd." equals "Acme Ltd"."""
     if field.type in FIGURES:
         return value.rstrip("0").rstrip(".") if "." in value else value
     return squeezed(value) if field.type == "text" else value
 
 
 def squeezed(text: str) -> str:
-    """Letters and digits alone, and a mark that stands between two digits."""
+    """Keeps only letters, digits, and a point or comma between two digits."""
     folded = unicodedata.normalize("NFKC", text).casefold()
     return "".join(re.findall(r"[^\W_]|(?<=\d)[.,](?=\d)", folded))
 
 
 def as_figure(field: Field, value: str) -> Decimal:
-    """For rules. Dates compare as their digits do."""
+    """The value as a number for rules. A date becomes its digits, such as 20180305."""
     return Decimal(value.replace("-", "") if field.type == "date" else value)
 
 
-def breaks_pattern(field: Field, value: str, text: str) -> str | None:
+def pattern_error(field: Field, value: str, text: str) -> str | None:
     if field.pattern is None or field.pattern.fullmatch(value) or field.pattern.fullmatch(text):
         return None
     return f"it does not match the pattern {field.pattern.pattern}"
 
 
 def page_locale(texts: Sequence[str], given: Locale) -> Locale:
-    """The habits that the page settles, and those of `given` for the rest."""
+    """The page's own number and date formats. `given` fills in what the page does not show."""
     page = "\n".join(texts)
     region = given.region
     if re.search("[ぁ-ヿ円]", page) and "¥" in find_signs(page):

@@ -1,4 +1,4 @@
-"""Asking for fields as one JSON form, and taking the reply in, however loosely it keeps the shape."""
+"""Asks for fields as one JSON form, and parses the reply even if it strays from the form's shape."""
 
 from __future__ import annotations
 
@@ -10,24 +10,25 @@ from sight.extract.evidence import FORM, Evidence, ItemRows, Observation, Readin
 from sight.extract.field_values import normalise, says_none
 from sight.extract.labels import words_of
 from sight.extract.schema import FIGURES, Field, Schema
-from sight.extract.transcripts import transcribe
+from sight.extract.transcripts import add_transcript
 from sight.model.box_format import EDGE_NAMES, THOUSANDTHS, numbers_of
 from sight.model.json_reply import recover_json
 from sight.model.json_schema import INTEGER, TEXT, TEXT_OR_NULL, record, records
 from sight.prompts import prompt
+from sight.raster.text_line import TextLine
 from sight.values.locales import Locale
 
 MAX_ROWS = 1000
 _MAX_TEXT = 2000
 _NONSENSE_SHARE = 1 / 3
 _BLANK = "..."  # in the prompt's example, from which weak models copy it
-# No page has this. A model that fills it in fills in anything.
+# A field that no page has. A model that fills it in is inventing values.
 DECOY = "zebra_code"
 _DECOY_LINE = f"- {DECOY} (text): the code printed after the words ZEBRA QUARTZ"
 
 
 class Form(NamedTuple):
-    """What one request asks for. Its lists are open-ended, and a weak model may never close them."""
+    """What one request asks for. Lines and items are optional, as weak models may never end a list."""
 
     schema: Schema
     names: Sequence[str]
@@ -78,30 +79,30 @@ class Form(NamedTuple):
         values = {"shape": json.dumps(shape, ensure_ascii=False), "parts": "\n".join(parts)}
         return prompt("extract-form", description=self.schema.description, **values)
 
-    def take_in(self, read: Reading, evidence: Evidence) -> bool:
-        """Add the reply to `evidence`. False, with nothing added, if it is no filled-in form."""
+    def parse_reply(self, read: Reading, evidence: Evidence) -> bool:
+        """Adds the reply to `evidence`. Returns False and adds nothing if it is not a usable form."""
         found = recover_json(read.reply.text)
         found = found[0] if isinstance(found, list) and len(found) == 1 else found
         data = _by_words(found)
         entries = _by_words(data.get("fields")) or data
         given = [name for name in self.names if words_of(name) in entries]
         # Models without json_schema often leave out what is not there.
-        sightings = {name: _sighting(read, name, entries.get(words_of(name))) for name in self.names}
+        observed = {name: _observe(read, name, entries.get(words_of(name))) for name in self.names}
         rows, lines = data.get("items"), data.get("lines")
-        if not (given or (self.items and isinstance(rows, list))) or self._is_nonsense(sightings):
+        if not (given or (self.items and isinstance(rows, list))) or self._is_nonsense(observed):
             return False
         decoy = entries.get(words_of(DECOY))
-        if _sighting(read, DECOY, decoy).text or json.dumps(_BLANK) in json.dumps(decoy):
+        if _observe(read, DECOY, decoy).text or json.dumps(_BLANK) in json.dumps(decoy):
             return False
-        for name, sighting in sightings.items():
-            evidence.add(name, sighting)
+        for name, observation in observed.items():
+            evidence.add(name, observation)
         if self.lines and isinstance(lines, (list, str)) and lines:
             texts = [lines] if isinstance(lines, str) else [line for line in lines if isinstance(line, str)]
-            evidence.transcripts.append(transcribe(read, texts))
+            add_transcript(evidence, read, map(TextLine, texts))
         if self.items and isinstance(rows, list):
             evidence.tables.append(ItemRows(read, self._rows(read, rows)))
             if len(rows) > MAX_ROWS:
-                evidence.failures.append(f"only {MAX_ROWS} of {len(rows)} line items were taken")
+                evidence.failures.append(f"only {MAX_ROWS} of {len(rows)} line items were kept")
         if isinstance(data.get("summary"), str):
             evidence.summary = evidence.summary or data["summary"][:_MAX_TEXT]
         return True
@@ -116,14 +117,14 @@ class Form(NamedTuple):
 
     def _rows(self, read: Reading, rows: list[object]) -> list[dict[str, Observation]]:
         cells = [
-            {name: _sighting(read, "items", row.get(words_of(name))) for name in self.schema.item_fields}
+            {name: _observe(read, "items", row.get(words_of(name))) for name in self.schema.item_fields}
             for row in map(_by_words, rows[:MAX_ROWS])
         ]
         return [row for row in cells if any(cell.text for cell in row.values())]
 
-    def _is_nonsense(self, sightings: dict[str, Observation]) -> bool:
-        """A grammar makes any model write the shape. One that cannot read so fills it with anything."""
-        filled = [(self.schema.fields[name], one) for name, one in sightings.items() if one.text]
+    def _is_nonsense(self, observed: dict[str, Observation]) -> bool:
+        """A JSON schema forces the right shape from any model, so check that the values make sense."""
+        filled = [(self.schema.fields[name], one) for name, one in observed.items() if one.text]
         typed = [(field, one) for field, one in filled if field.type in (*FIGURES, "date")]
         wrong = sum(
             normalise(field, one.text or "", Locale()).value is None
@@ -142,7 +143,7 @@ def _by_words(value: object) -> dict[str, Any]:
     return {words_of(key): item for key, item in value.items()} if isinstance(value, dict) else {}
 
 
-def _sighting(read: Reading, key: str, entry: object) -> Observation:
+def _observe(read: Reading, key: str, entry: object) -> Observation:
     parts = entry if isinstance(entry, dict) else {"text": entry}
     given = parts.get("text", parts.get("value"))
     text = str(given).strip()[:_MAX_TEXT] if isinstance(given, (str, int, float)) else ""
@@ -154,7 +155,7 @@ def _sighting(read: Reading, key: str, entry: object) -> Observation:
         FORM,
         text,
         label.strip()[:200] if isinstance(label, str) and not says_none(label) else "",
-        read.chance(text, after=f'"{key}"'),
+        read.probability(text, after=f'"{key}"'),
         THOUSANDTHS.to_source(numbers, read.view) if (numbers := numbers_of(parts)) else None,
         confidence if isinstance(confidence, (int, float)) and 0 <= confidence <= 1 else None,
     )

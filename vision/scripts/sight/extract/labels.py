@@ -1,4 +1,4 @@
-"""Whether the words beside a value are those of a field."""
+"""Decides whether the words beside a value are a label of a given field."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable
 
 RIGHT, UNKNOWN, WRONG = 1, 0, -1
-_UNSPACED = "\u0e00-\u0e7f\u1100-\u11ff\u3040-\u9fff\uac00-\ud7af"  # scripts that mark no word ends
+_UNSPACED = "\u0e00-\u0e7f\u1100-\u11ff\u3040-\u9fff\uac00-\ud7af"  # scripts with no spaces between words
 
 
 @functools.lru_cache(maxsize=512)
@@ -33,12 +33,12 @@ class Phrases:
         return re.compile("|".join(map(_pattern_of, self._phrases)) or "(?!)")
 
     def spans(self, text: str) -> list[tuple[int, int]]:
-        """Where they stand in `words_of(text)`."""
+        """The positions of the phrases in `words_of(text)`."""
         return [match.span() for match in self._pattern.finditer(words_of(text))]
 
 
 def judge_label(label: str, wanted: Phrases, unwanted: Phrases) -> int:
-    """An unwanted phrase spoils a label ("total qty"), unless it is part of a longer wanted one."""
+    """An unwanted phrase makes a label WRONG ("total qty"), unless a longer wanted one contains it."""
     hits = wanted.spans(label)
     for start, end in unwanted.spans(label):
         if not any(first <= start and end <= last and last - first > end - start for first, last in hits):

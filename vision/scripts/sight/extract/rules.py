@@ -32,7 +32,7 @@ class Outcome(NamedTuple):
     names: tuple[str, ...] = ()  # the fields that took part
     detail: str = ""
     is_equation: bool = False
-    proves: bool = False  # three figures or more add up, which misreads hardly ever do
+    proves: bool = False  # three or more figures add up, which is unlikely if one is misread
 
 
 class Check:
@@ -46,9 +46,8 @@ class Check:
         self._sides = [_parse_side(part) for part in parts[::2]]
         self._comparisons = parts[1::2]
         self._terms = [term for side in self._sides for term in side]
-        self.names = tuple(
-            dict.fromkeys(n for term in self._terms for n in term.factors if not n[0].isdigit())
-        )
+        factors = (factor for term in self._terms for factor in term.factors)
+        self.names = tuple(dict.fromkeys(factor for factor in factors if not factor[0].isdigit()))
         if sum(term.droppable for term in self._terms) > MAX_OPTIONAL_TERMS:
             raise ValueError(f"it has more than {MAX_OPTIONAL_TERMS} terms with a ?")
 
@@ -69,14 +68,14 @@ class Check:
             figures = {abs(values[name]) for name in names} - {0}
             is_equation = self._comparisons[0] not in _COMPARISONS
             proves = holds and is_equation and len(figures) >= 3
-            outcome = Outcome(holds, names, self._spell(sides, values), is_equation, proves)
+            outcome = Outcome(holds, names, self._describe(sides, values), is_equation, proves)
             if holds:
                 return outcome
             first = first or outcome
         assert first
         return first
 
-    def _spell(self, sides: Sequence[Sequence[Term]], values: Values) -> str:
+    def _describe(self, sides: Sequence[Sequence[Term]], values: Values) -> str:
         words = []
         for side, comparison in zip(sides, [*self._comparisons, ""]):
             for place, term in enumerate(side):
@@ -123,7 +122,7 @@ def _parse_side(text: str) -> list[Term]:
 
 
 def _choices(side: list[Term]) -> list[list[Term]]:
-    """Every way to keep or leave out the droppable terms, the fullest first."""
+    """Every way to keep or leave out the droppable terms, starting with all of them kept."""
     keeps = itertools.product(*((True, False) if term.droppable else (True,) for term in side))
     return [list(itertools.compress(side, keep)) for keep in keeps]
 
@@ -138,7 +137,7 @@ def _amount(term: Term, values: Values) -> Decimal:
 
 
 def _rounding_of_products(sides: Sequence[Sequence[Term]], sums: list[Decimal]) -> Decimal:
-    """A printed product is rounded, up or down, to the last digit of the side that is no product."""
+    """The tolerance for a rounded product: just under one unit of the other side's last digit."""
     plain = [total for side, total in zip(sides, sums) if all(len(term.factors) == 1 for term in side)]
     if len(plain) in (0, len(sides)):
         return Decimal(0)

@@ -54,7 +54,7 @@ class Schema(NamedTuple):
     item_rules: list[Rule]
 
     def judge_label(self, field: Field, label: str) -> int:
-        """RIGHT, WRONG or UNKNOWN. The label of another field of the same type is a wrong one."""
+        """RIGHT, WRONG or UNKNOWN. A label that belongs to another field of the same type is WRONG."""
         verdict = judge_label(label, field.labels, field.not_labels)
         if verdict != UNKNOWN or not label:
             return verdict
@@ -105,15 +105,15 @@ def _fields(data: object, where: str, usual: dict[str, Any]) -> dict[str, Field]
         if len(data) < len(specs):
             raise ValueError(f"{where} names a field twice")
     if not isinstance(data, dict) or not data:
-        raise ValueError(f'"{where}" must name a field or more, like {{"total": {{"type": "amount"}}}}')
+        raise ValueError(f'"{where}" must have at least one field, like {{"total": {{"type": "amount"}}}}')
     if len(data) > MAX_FIELDS:
-        raise ValueError(f"{len(data)} fields are past the limit of {MAX_FIELDS}")
+        raise ValueError(f"{len(data)} fields are more than the limit of {MAX_FIELDS}")
     return {name.strip(): _field(name.strip(), spec, usual) for name, spec in data.items()}
 
 
 def _field(name: str, data: object, usual: dict[str, Any]) -> Field:
     if not name or len(name) > 64 or "." in name:
-        raise ValueError(f"{name[:70]!r} cannot name a field: use 1 to 64 characters and no dot")
+        raise ValueError(f"{name[:70]!r} is not a valid field name: use 1 to 64 characters and no dot")
     spec = _checked({"type": data} if isinstance(data, str) else data, f"the field {name}", _FIELD_KEYS)
     known = usual.get(name.lower(), {})
     kind = spec.get("type", "choice" if "choices" in spec else known.get("type", "text")).strip().lower()
@@ -148,7 +148,7 @@ def _field(name: str, data: object, usual: dict[str, Any]) -> Field:
 
 def _rules(data: list[object], names: Collection[str]) -> list[Rule]:
     if len(data) > MAX_RULES:
-        raise ValueError(f"{len(data)} rules are past the limit of {MAX_RULES}")
+        raise ValueError(f"{len(data)} rules are more than the limit of {MAX_RULES}")
     rules = []
     for entry in data:
         kinds = {"name": str, "check": str, "any": list, "tolerance": object}
@@ -171,9 +171,7 @@ def _check(data: object, names: Collection[str]) -> Check:
         raise ValueError(f"the rule {text[:100]!r} cannot be read: {error}") from None
     for name in check.names:
         if name not in names:
-            raise ValueError(
-                f"the rule {text[:100]!r} names {name}, which is no amount, number or date field"
-            )
+            raise ValueError(f"the rule {text[:100]!r} names {name}, not an amount, number or date field")
     return check
 
 

@@ -1,77 +1,177 @@
-"""For a model that cannot fill in a form: transcripts of strips, and one plain question at a time."""
+"""The fallback for a model that cannot fill in a form: transcripts of strips, and one question at a time."""
 
 from __future__ import annotations
 
-from sight.extract.candidates import Candidate
-from sight.extract.evidence import Evidence, Transcript
-from sight.extract.gathering import MOST_FAILURES, EvidenceGatherer
-from sight.extract.labels import RIGHT
+import functools
+import itertools
+import re
+from collections import Counter
+
+from sight.extract.candidates import Candidate, CandidateFinder
+from sight.extract.evidence import ANSWER, Evidence, Observation, Transcript
+from sight.extract.field_values import says_none
+from sight.extract.gathering import MAX_FAILURES, EvidenceGatherer
+from sight.extract.labels import RIGHT, WRONG
 from sight.extract.schema import FIGURES, Field
 from sight.extract.verdicts import Verdict
+from sight.prompts import prompt
 from sight.raster.image import Box
+from sight.values.amounts import GROUPS_ONLY, find_numbers, plain_digits
+from sight.values.currencies import find_signs
 from sight.views.strips import WHOLE, strip_views
 from sight.views.view import View
 
 # Ten lines fit in this with room to spare, and a model that loops is stopped soon.
 _STRIP_TOKENS = 320
 _MORE_QUESTIONS = 3
+_FORM_TRIES = 3
+_RETRY_EVERY = 10
+_MIN_DIFFERENCES = 5
+_ANSWER_TOKENS = 64
+_DENIAL = re.compile(
+    r"^\W*(none|no)\b(?![.:]? ?\w*\d)|\b(there is no|not (shown|visible|printed|provided))", re.I
+)
 
 
-def read_plainly(inquiry: EvidenceGatherer, area: View) -> None:
-    evidence, session = inquiry.evidence, inquiry.session
-    evidence.plain = True
-    if inquiry.schema.item_fields:
+class SmallModelFallback:
+    """The one switch between forms and this file, kept for a whole run."""
+
+    def __init__(self) -> None:
+        self._form_worked = False
+        self._failures = 0
+        self._turns = itertools.count(1)
+
+    def should_try_forms(self) -> bool:
+        """After a few failures and no success, forms are tried only now and then."""
+        return self._form_worked or self._failures < _FORM_TRIES or next(self._turns) % _RETRY_EVERY == 0
+
+    def after_forms(self, usable: bool | None, gatherer: EvidenceGatherer, area: View) -> None:
+        """If `usable` is False, drops the page's forms and reads it in strips."""
+        self._form_worked |= usable is True
+        if usable is False:
+            self._failures += 1
+            gatherer.evidence.discard_forms(area.page)
+            gatherer.finder_class = _SmallModelFinder
+            _read_strips(gatherer, area)
+
+
+def forms_disagree(first: list[str], second: list[str]) -> bool:
+    """Two forms that differ in most fields are guesses. RM 8.50 and 8.50 count as alike."""
+    alike = [bool(a and b) and (a in b or b in a) for a, b in zip(first, second) if a or b]
+    return alike.count(False) >= max(_MIN_DIFFERENCES, 2 * alike.count(True))
+
+
+class _SmallModelFinder(CandidateFinder):
+    """Takes more values from transcripts, and catches the digits that small models drop or add."""
+
+    has_forms = False
+
+    def values_in_lines(self, field: Field, transcript: Transcript) -> list[tuple[str, str]]:
+        if field.type == "currency":
+            return [(sign, "") for text in transcript.texts for sign in find_signs(text)]
+        if field.type == "date" and not (field.label_needed or field.optional):
+            dates = (one for one in transcript.printed if one.kind == "date")
+            return [(one.text, one.label) for one in dates if self._judge(field, one.label) != WRONG]
+        return super().values_in_lines(field, transcript)
+
+    def find_flaw(self, field: Field, candidate: Candidate) -> str | None:
+        flaw = super().find_flaw(field, candidate)
+        if flaw or field.type != "amount" or not candidate.key.strip("0"):
+            return flaw
+        if self.locale.decimal == GROUPS_ONLY:
+            return "it has cents, unlike the page's other amounts" if "." in candidate.value else None
+        with_zero = rf"(?<![\d.,]){re.escape(candidate.value)}0(?!\d)"
+        if "." in candidate.value and re.search(with_zero, self.text):
+            return f"it was also read as {candidate.value}0, which may mean thousands"
+        if self._has_cents and not re.search(r"\.\d\d$", candidate.value):
+            return "it has no cents, unlike the page's other amounts"
+        return None
+
+    @functools.cached_property
+    def _has_cents(self) -> bool:
+        figures = {one.text for transcript in self.transcripts for one in transcript.printed}
+        ends = Counter(len(end[1]) for text in figures if (end := re.search(r"\d[.,](\d+)$", text)))
+        return ends[2] >= 3 + ends[3] * 2
+
+
+def _read_strips(gatherer: EvidenceGatherer, area: View) -> None:
+    evidence, session = gatherer.evidence, gatherer.session
+    if gatherer.schema.item_fields:
         evidence.remarks.append("line items were not read, as the model could not fill in a form")
-    strips = session.compute(strip_views, inquiry.source, session.settings.max_side, area.page)
-    asked = [field for field in inquiry.schema.fields.values() if not field.optional]
+    strips = session.compute(strip_views, gatherer.source, session.settings.max_side, area.page)
+    asked = [field for field in gatherer.schema.fields.values() if not field.optional]
     transcripts: dict[View, Transcript] = {}
     for strip in strips:
-        if len(inquiry.errors) >= MOST_FAILURES or not (
-            transcript := inquiry.transcribe(strip, _STRIP_TOKENS)
-        ):
+        given_up = len(gatherer.errors) >= MAX_FAILURES
+        transcript = None if given_up else gatherer.transcribe(strip, _STRIP_TOKENS)
+        if not transcript:
             evidence.unread.append(f"{strip.label} on page {strip.page} was not read")
             continue
         transcripts[strip] = transcript
-        if _answers_anything_alike(evidence, transcript):
-            evidence.blind_spots.append("the model gave one reply to different questions")
+        if _repeats_form_reply(evidence, transcript):
+            evidence.gaps.append("the model gave one reply to different questions")
             break
-        # Straight after the transcript, while the server still holds its work on this picture.
+        # Ask right after the transcript, while the server still has this picture cached.
         for field in asked:
-            if field.label_needed and _names(transcript, field):
-                inquiry.question(field, strip)
+            if field.label_needed and _has_label(transcript, field):
+                _ask_field(gatherer, field, strip)
     whole = [strip in transcripts and transcripts[strip].read.reply.complete for strip in strips]
-    if not all(
-        this or (above and below) for above, this, below in zip([False, *whole], whole, [*whole[1:], False])
-    ):
-        evidence.blind_spots.append("the model did not transcribe all of the page")
+    neighbours = zip([False, *whole], whole, [*whole[1:], False])
+    if not all(this or (above and below) for above, this, below in neighbours):
+        evidence.gaps.append("the model did not transcribe all of the page")
     for field in asked:
-        if len(inquiry.errors) < MOST_FAILURES:
-            _pursue(inquiry, field, area, transcripts)
+        if len(gatherer.errors) < MAX_FAILURES:
+            _ask_again(gatherer, field, area, transcripts)
 
 
-def _pursue(inquiry: EvidenceGatherer, field: Field, area: View, transcripts: dict[View, Transcript]) -> None:
-    """More questions while they may help, then for a figure or a date one closer look."""
+def _ask_again(gatherer: EvidenceGatherer, field: Field, area: View, strips: dict[View, Transcript]) -> None:
+    """Asks about more views while that may help, then zooms in once on a doubtful figure or date."""
     for _ in range(_MORE_QUESTIONS if field.type in FIGURES else 2):
-        verdict = inquiry.judge().fields[field.name]
-        done = {one.read.view for one in inquiry.evidence.sightings.get(field.name, ())}
-        views = [view for view in _likeliest_views(verdict, area, transcripts) if view not in done]
-        if not views or (verdict.best and not verdict.worth_a_look):
+        verdict = gatherer.judge().fields[field.name]
+        done = {one.read.view for one in gatherer.evidence.observations.get(field.name, ())}
+        views = [view for view in _likeliest_views(verdict, area, strips) if view not in done]
+        if not views or (verdict.best and not verdict.needs_reread):
             break
-        inquiry.question(field, views[0])
-    verdict = inquiry.judge().fields[field.name]
+        _ask_field(gatherer, field, views[0])
+    verdict = gatherer.judge().fields[field.name]
     has_digits = field.type in (*FIGURES, "date")
-    if verdict.worth_a_look and verdict.best and has_digits and (box := _band(verdict.best, area)):
-        view = inquiry.cut(area.page, box, f"closer look at {field.name}")
-        inquiry.transcribe(view, _STRIP_TOKENS)
-        inquiry.question(field, view)
+    if verdict.needs_reread and verdict.best and has_digits and (box := _rows_around(verdict.best, area)):
+        view = gatherer.crop(area.page, box, f"closer look at {field.name}")
+        gatherer.transcribe(view, _STRIP_TOKENS)
+        _ask_field(gatherer, field, view)
+
+
+def _ask_field(gatherer: EvidenceGatherer, field: Field, view: View) -> None:
+    task = prompt("extract-question", question=field.question)
+    if field.choices:
+        task = f"{field.question} Answer with one of: {', '.join(field.choices)}."
+    if any(read.view is view and read.prompt == task for read in gatherer.evidence.reads):
+        return
+    read = gatherer.ask(view, task, f"question: {field.name}", max_tokens=_ANSWER_TOKENS)
+    if read and read.reply.complete:
+        text = _value_in(read.reply.text, field)
+        probability = read.probability(text or "")
+        gatherer.evidence.add(field.name, Observation(read, ANSWER, text, probability=probability))
+
+
+def _value_in(answer: str, field: Field) -> str | None:
+    """The value in an answer that may be a sentence."""
+    text = answer.replace("**", "").strip()
+    if not field.choices and (says_none(text) or _DENIAL.search(text)):
+        return None
+    text = re.sub(r"(?is)^the\b.{0,100}?\b(?:is|was|are)\b:?\s*", "", text).strip("\"'`“” ")
+    text = text.removesuffix(".").strip("\"'`“” ")
+    if field.type in FIGURES and len(figures := find_numbers(plain_digits(text))) > 1:
+        return figures[0][0] if len({figure[0] for figure in figures}) == 1 else text
+    return text
 
 
 def _likeliest_views(verdict: Verdict, area: View, transcripts: dict[View, Transcript]) -> list[View]:
-    """Never a strip that shows no sign of the field, since a weak model answers whatever it is asked."""
+    """The views to ask next. Unrelated strips are left out, since a weak model would invent an answer."""
     field, best, strips = verdict.field, verdict.best, list(transcripts)
-    seen = [one.read.view for one in best.sightings if one.read.view is not area] if best else []
+    seen = [one.read.view for one in best.observations if one.read.view is not area] if best else []
     near = [strip for strip in strips if any(_shared_rows(strip, view) for view in seen)]
-    named = [strip for strip in strips if _names(transcripts[strip], field)]
+    named = [strip for strip in strips if _has_label(transcripts[strip], field)]
     if field.type == "date":
         dated = [strip for strip in near if any(one.kind == "date" for one in transcripts[strip].printed)]
         return [*dated, *named]
@@ -81,26 +181,20 @@ def _likeliest_views(verdict: Verdict, area: View, transcripts: dict[View, Trans
         return [*near, *named, area, *strips[:1]]
     if best and best.label == RIGHT:
         return [*reversed(near), area] if len(best.sure_places) < 2 or len(verdict.candidates) > 1 else []
-    # Sums stand low on a page, among other figures.
-    with_figures = [
-        strip for strip in strips if any(one.kind == "figure" for one in transcripts[strip].printed)
-    ]
-    return [*reversed(near), area, *reversed(with_figures)]
+    # Totals are usually low on a page, among other figures.
+    numeric = [strip for strip in strips if any(one.kind == "figure" for one in transcripts[strip].printed)]
+    return [*reversed(near), area, *reversed(numeric)]
 
 
-def _band(candidate: Candidate, area: View) -> Box | None:
-    """Around the rows that two strips with the value share, or around the only one."""
-    views = [
-        one.read.view
-        for one in candidate.sightings
-        if one.read.view is not area and one.read.view.page == area.page
-    ]
+def _rows_around(candidate: Candidate, area: View) -> Box | None:
+    """A box around the rows where two strips with the value overlap, or around its only strip."""
+    views = [one.read.view for one in candidate.observations]
+    views = [view for view in views if view is not area and view.page == area.page]
     if not views:
         return None
     first = views[0]
-    top, bottom = next(
-        filter(None, (_shared_rows(first, view) for view in views if view is not first)), first.box[1::2]
-    )
+    shared = (_shared_rows(first, view) for view in views if view is not first)
+    top, bottom = next(filter(None, shared), first.box[1::2])
     margin = (first.box[3] - first.box[1]) // 8
     return area.box[0], max(top - margin, area.box[1]), area.box[2], min(bottom + margin, area.box[3])
 
@@ -110,11 +204,10 @@ def _shared_rows(first: View, second: View) -> tuple[int, int] | None:
     return (top, bottom) if first.page == second.page and top < bottom else None
 
 
-def _answers_anything_alike(evidence: Evidence, transcript: Transcript) -> bool:
-    read = transcript.read
+def _repeats_form_reply(evidence: Evidence, transcript: Transcript) -> bool:
     forms = (other for other in evidence.reads if other.view.label == WHOLE)
-    return any(other.reply.text == read.reply.text for other in forms)
+    return any(other.reply.text == transcript.read.reply.text for other in forms)
 
 
-def _names(transcript: Transcript, field: Field) -> bool:
-    return any(field.labels.spans(line) for line in transcript.lines)
+def _has_label(transcript: Transcript, field: Field) -> bool:
+    return any(field.labels.spans(line) for line in transcript.texts)

@@ -1,11 +1,13 @@
-"""A transcript, taken apart by code into values and the labels beside them."""
+"""Finds the figures and dates in lines of text, and the label beside each."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
-from sight.extract.evidence import PrintedValue, Reading, Transcript
+from sight.extract.evidence import Evidence, PrintedValue, Reading, Transcript
 from sight.extract.labels import words_of
+from sight.raster.text_line import TextLine
 from sight.values.amounts import find_numbers, plain_digits
 from sight.values.currencies import find_signs
 from sight.values.dates import find_dates
@@ -25,24 +27,30 @@ _SIGN = r"(?:(?<![A-Za-z])[A-Za-z]{1,2})?[^\w\s|:(.,-]|(?<![A-Za-z])[A-Za-z]{1,3
 _LEAD = re.compile(rf"(?:(?<![^\s:])[-−△▲(])?(?:(?:{_SIGN}) ?)?[-−]?$")
 
 
-def transcribe(read: Reading, lines: list[str]) -> Transcript:
-    lines = [_tidy(line) for text in lines for line in text.splitlines()][:_MAX_LINES]
-    lines = [line for line in lines if words_of(line)]
+def add_transcript(evidence: Evidence, read: Reading, lines: Iterable[TextLine]) -> Transcript:
+    """The one way in which lines of text enter the evidence, whatever read them."""
+    evidence.transcripts.append(parse_transcript(read, lines))
+    return evidence.transcripts[-1]
+
+
+def parse_transcript(read: Reading, given: Iterable[TextLine]) -> Transcript:
+    lines = [line._replace(text=_tidy(text)) for line in given for text in line.text.splitlines()]
+    lines = [line for line in lines[:_MAX_LINES] if words_of(line.text)]
     printed: list[PrintedValue] = []
     for number, line in enumerate(lines):
-        found = _values(line)
-        if len(found) == 1 and not found[0].label and number and not _values(lines[number - 1]):
-            found[0].label = _label(lines[number - 1])  # a label above its value
+        found = _values(line.text)
+        if len(found) == 1 and not found[0].label and number and not _values(lines[number - 1].text):
+            found[0].label = _label(lines[number - 1].text)  # a label above its value
         printed += found
-    if lines and _DESCRIPTION.match(lines[0]):
-        # A model that describes a receipt in place of copying it gives it a date, printed or not.
+    if lines and _DESCRIPTION.match(lines[0].text):
+        # A model that describes a receipt instead of copying it often invents a date.
         printed = [one for one in printed if one.kind != "date"]
-        lines = [line for line in lines if not find_dates(line)]
+        lines = [line for line in lines if not find_dates(line.text)]
     return Transcript(read, lines, printed)
 
 
 def _tidy(line: str) -> str:
-    """Without Markdown, and with one kind of gap between columns."""
+    """Removes Markdown, and writes every gap between columns the same way."""
     line = re.sub(r"\*\*|[`\"]|^\s*(?:[-*•]|#+) ", "", plain_digits(line[:_MAX_LINE_LENGTH]))
     return " ".join(re.sub(r"\t|\s\s+|\|", _COLUMN_GAP, line.strip()).split()).strip("| ")
 
@@ -65,9 +73,8 @@ def _values(line: str) -> list[PrintedValue]:
             start -= 1
         elif re.search("[A-Za-z]$", lead[0]) and figure[0].isdigit():
             continue  # part of a code, such as C00241867
-        end += (
-            rest.startswith(")" if rest[start] == "(" else "-", end) and not rest[end + 1 : end + 2].isalnum()
-        )
+        closing = ")" if rest[start] == "(" else "-"
+        end += rest.startswith(closing, end) and not rest[end + 1 : end + 2].isalnum()
         spans.append((start, end, "figure"))
     spans.sort()
     ends = [0, *(end for _, end, _ in spans)]

@@ -15,7 +15,7 @@ def read_text(path: str, max_bytes: int) -> str:
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     if len(data) > max_bytes:
-        raise UsageError(f"{path} is past the limit of {max_bytes >> 20} MB")
+        raise UsageError(f"{path} is larger than the limit of {max_bytes >> 20} MB")
     try:
         if b"\0" not in data:
             return data.decode("utf-8-sig")
@@ -25,7 +25,7 @@ def read_text(path: str, max_bytes: int) -> str:
 
 
 def parse_json(text: str, path: str, **options: Any) -> Any:
-    def without_twins(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    def reject_duplicates(pairs: list[tuple[str, object]]) -> dict[str, object]:
         found: dict[str, object] = {}
         for key, value in pairs:
             if found.setdefault(key, value) != value:
@@ -33,10 +33,9 @@ def parse_json(text: str, path: str, **options: Any) -> Any:
         return found
 
     try:
-        return json.loads(text, object_pairs_hook=without_twins, **options)
+        return json.loads(text, object_pairs_hook=reject_duplicates, **options)
     except json.JSONDecodeError as error:
-        raise UsageError(
-            f"{path} is not JSON: {error.msg} at line {error.lineno}, column {error.colno}"
-        ) from None
+        place = f"line {error.lineno}, column {error.colno}"
+        raise UsageError(f"{path} is not JSON: {error.msg} at {place}") from None
     except (RecursionError, ValueError):
         raise UsageError(f"{path} is nested too deeply, or holds too long a number") from None

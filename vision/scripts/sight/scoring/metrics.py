@@ -1,4 +1,4 @@
-"""Records against the truth: precision, recall, stability, and the verified values that were wrong."""
+"""Compares records with the truth: precision, recall, stability, and wrong verified values."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from sight.extract.schema import Field, Schema
 from sight.scoring.matching import best_pairs
 from sight.scoring.truth import Expected, Truth
 
-MOST_MISTAKES = 30
+MAX_MISTAKES = 30
 _NOTHING = Expected("", frozenset())
 _Cell = dict[str, Any]
 
@@ -42,7 +42,7 @@ class Metrics:
         items = None
         if self._items:
             items = self._figures(self._items, ["items."])
-            items["f1"] = _share(2 * items["right"], items["given"] + items["expected"])
+            items["f1"] = _ratio(2 * items["right"], items["given"] + items["expected"])
         mistakes = sorted(self._mistakes, key=lambda mistake: mistake["status"] != "verified")
         return {
             "verified": every["verified"] + self._items["verified"],
@@ -51,13 +51,13 @@ class Metrics:
             "fields": {name: self._figures(self._fields[name], [name]) for name in names},
             "items": items,
             "mistake_count": len(mistakes),
-            "mistakes": mistakes[:MOST_MISTAKES],
+            "mistakes": mistakes[:MAX_MISTAKES],
         }
 
     def _add_items(
         self, truth: Truth, wanted: list[dict[str, Expected]], rows: list[dict[str, _Cell]]
     ) -> list[tuple[str | None, ...]]:
-        """Each cell is an entity, right if it equals the cell of the true row that its row is paired with."""
+        """Pairs each row with a true row, then scores each cell against its counterpart."""
         fields = self._schema.item_fields
         names = [name for name in fields if not wanted or any(name in row for row in wanted)]
         keys = [{name: _key(fields[name], row.get(name)) for name in names} for row in rows]
@@ -68,9 +68,8 @@ class Metrics:
         for number, (row, key) in enumerate(zip(rows, keys)):
             partner = wanted[partners[number]] if number in partners else dict.fromkeys(names, _NOTHING)
             for name, expected in partner.items():
-                self._count(
-                    self._items, truth, f"items.{number + 1}.{name}", key[name], expected, row.get(name, {})
-                )
+                place = f"items.{number + 1}.{name}"
+                self._count(self._items, truth, place, key[name], expected, row.get(name, {}))
         for number in sorted(set(range(len(wanted))) - set(partners.values())):
             for name, expected in wanted[number].items():
                 self._count(self._items, truth, f"items.{name}", None, expected, {})
@@ -89,9 +88,9 @@ class Metrics:
     def _figures(self, counts: Counter[str], names: list[str]) -> dict[str, Any]:
         repeated = [runs for name in names for runs in self._reads[name].values() if len(runs) > 1]
         return {
-            "precision": _share(counts["right"], counts["given"]),
-            "recall": _share(counts["right"], counts["expected"]),
-            "stability": _share(sum(len(set(runs)) == 1 for runs in repeated), len(repeated)),
+            "precision": _ratio(counts["right"], counts["given"]),
+            "recall": _ratio(counts["right"], counts["expected"]),
+            "stability": _ratio(sum(len(set(runs)) == 1 for runs in repeated), len(repeated)),
             **{name: counts[name] for name in ("expected", "given", "right", "verified", "verified_wrong")},
         }
 
@@ -100,5 +99,5 @@ def _key(field: Field, cell: _Cell | None) -> str | None:
     return None if not cell or cell.get("value") is None else key_of(field, str(cell["value"]))
 
 
-def _share(part: int, whole: int) -> float | None:
+def _ratio(part: int, whole: int) -> float | None:
     return round(part / whole, 3) if whole else None

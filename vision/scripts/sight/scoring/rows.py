@@ -16,9 +16,9 @@ FILE_COLUMNS = (
     *("picture", "photo", "文件", "文件名", "图片"),
 )
 _MAX_BYTES = 64 << 20
-_MOST_TITLE_ROWS = 50
+_MAX_TITLE_ROWS = 50
 
-Rows = list[tuple[str, dict[str, Any]]]  # each with its place, for messages
+Rows = list[tuple[str, dict[str, Any]]]  # each row with its position, such as "line 3", for messages
 
 
 def read_rows(path: str) -> Rows:
@@ -41,9 +41,8 @@ def _from_json(text: str, path: str) -> Rows:
         found = _entries(parse_json(text, path, parse_float=Decimal))
     for place, row in found:
         if not isinstance(row, dict):
-            raise UsageError(
-                f"{path}, {place}: not an object", 'Write rows like {"file": "a.jpg", "total": "8.50"}.'
-            )
+            advice = 'Write rows like {"file": "a.jpg", "total": "8.50"}.'
+            raise UsageError(f"{path}, {place}: not an object", advice)
     return found
 
 
@@ -53,19 +52,16 @@ def _entries(data: Any) -> list[tuple[str, Any]]:
             return [("row 1", data)]
         lists = [value for value in data.values() if isinstance(value, list)]
         if len(lists) != 1:  # file names as keys
-            return [
-                (name, {**row, "file": name} if isinstance(row, dict) else row) for name, row in data.items()
-            ]
+            return [(k, {**row, "file": k} if isinstance(row, dict) else row) for k, row in data.items()]
         data = lists[0]
     return [(f"row {number}", row) for number, row in enumerate(data, 1)]
 
 
 def _from_csv(text: str, path: str) -> Rows:
-    """The header is the first row with a column for the file; the separator is the one that shows it."""
+    """Tries each separator until a row has a column for the file name. That row is the header."""
     for separator in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
-        )
+        stream = io.StringIO(text, newline="")
+        reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
         header: list[str] = []
         rows: Rows = []
         try:
@@ -78,7 +74,7 @@ def _from_csv(text: str, path: str) -> Rows:
                     not header and sum(map(bool, cells)) > 1 and set(map(words_of, cells)) & set(FILE_COLUMNS)
                 ):
                     header = cells
-                elif not header and reader.line_num > _MOST_TITLE_ROWS:
+                elif not header and reader.line_num > _MAX_TITLE_ROWS:
                     break
         except csv.Error as error:
             if header:

@@ -1,4 +1,4 @@
-"""The right values for the user's images, normalised as the read ones are."""
+"""Reads the correct values for the user's images, and normalises them like extracted values."""
 
 from __future__ import annotations
 
@@ -21,15 +21,8 @@ NOT_LABELLED = "?"
 MAX_ITEMS = 1000
 _OTHER_NAMES = {
     "merchant": (
-        "company",
-        "vendor",
-        "seller",
-        "supplier",
-        "store",
-        "shop",
-        "merchant name",
-        "商家",
-        "销售方",
+        *("company", "vendor", "seller", "supplier", "store", "shop", "merchant name"),
+        *("商家", "销售方"),
     ),
     "total": ("amount", "total amount", "grand total", "total price", "金额", "合计", "价税合计"),
     "date": ("invoice date", "receipt date", "日期", "开票日期"),
@@ -57,12 +50,11 @@ class Truth:
 
 class TruthReader:
     def __init__(self, schema: Schema, locale: Locale, columns: Mapping[str, str]) -> None:
-        """`columns` names the field of a column; where it has a value it wins over the field's own."""
+        """`columns` maps column names to fields. A mapped cell with a value overrides the field's column."""
         for name in columns.values():
             if name not in schema.fields:
-                raise UsageError(
-                    f"--column: {name} is no field", f"The fields are {', '.join(schema.fields)}."
-                )
+                advice = f"The fields are {', '.join(schema.fields)}."
+                raise UsageError(f"--column: {name} is not a field", advice)
         self._schema = schema
         self._locale = locale
         self._columns = {words_of(column): name for column, name in columns.items()}
@@ -91,25 +83,24 @@ class TruthReader:
         if self._doubts:
             note(
                 f"{len(self._doubts)} true values can be read two ways, and either counts as right "
-                f"(--locale settles it): {self._doubts[0]}"
+                f"(choose with --locale): {self._doubts[0]}"
             )
         return list(truths.values())
 
     def _add(self, truth: Truth, row: dict[str, Any]) -> None:
-        """Several rows for one image hold its line items, as a spreadsheet has them."""
+        """Adds one row. In a spreadsheet, an image has one row for each of its line items."""
         inner = row.pop("fields", None)
         cells = {words_of(key): cell for key, cell in (inner if isinstance(inner, dict) else row).items()}
         items = row.get("items", cells.get("line items", cells.get("items")))
         if self._schema.item_fields:
-            spread = {
-                re.sub("^items? ", "", key): cells.pop(key) for key in list(cells) if re.match("items? ", key)
-            }
+            item_columns = [key for key in cells if re.match("items? ", key)]
+            spread = {re.sub("^items? ", "", key): cells.pop(key) for key in item_columns}
             if isinstance(items, list) or spread:
                 rows = items if isinstance(items, list) else [spread]
                 truth.items = [*(truth.items or []), *filter(_has_values, map(self._item, rows))]
                 cells = {key: cell for key, cell in cells.items() if key not in ("items", "line items")}
             if len(truth.items or ()) > MAX_ITEMS:
-                raise ValueError(f"its line items are past the limit of {MAX_ITEMS}")
+                raise ValueError(f"it has more line items than the limit of {MAX_ITEMS}")
         for column, name in self._columns.items():
             if (cell := cells.pop(column, None)) not in (None, ""):
                 cells[words_of(name)] = cell

@@ -40,7 +40,7 @@ def plain_digits(text: str) -> str:
 
 
 def parse_amount(text: str, locale: Locale | str | None = None) -> Parsed:
-    """The one amount in `text`: "RM 80,90" gives "80.90". "1.234" has a doubt unless something settles it."""
+    """Parses the one amount in `text`: "RM 80,90" gives "80.90". An ambiguous "1.234" gets a doubt."""
     text = plain_digits(text).strip()
     if len(text) > _MAX_LENGTH:
         return Parsed(None)
@@ -64,7 +64,7 @@ def find_numbers(text: str) -> list[re.Match[str]]:
 
 
 def decimal_mark(texts: Iterable[str]) -> str | None:
-    """The decimal mark that a page's amounts settle, or GROUPS_ONLY for one like 19.000, 38.000, 57.000.
+    """The decimal mark that a page's amounts show, or GROUPS_ONLY for a page like 19.000, 38.000, 57.000.
 
     The few currencies with three decimals look like the latter, so the caller rules those out.
     """
@@ -85,7 +85,7 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
     if len(marks) != 1:
         return None
     mark = marks.pop()
-    # More figures that use it for thousands than for cents: one kind or the other is misread.
+    # If the mark groups thousands more often than it marks cents, some figures were misread.
     return None if sum(number[-4] == mark for number in grouped) > len(with_decimals) else mark
 
 

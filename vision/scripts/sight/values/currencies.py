@@ -1,4 +1,4 @@
-"""Currency signs as ISO 4217 codes. A sign that several currencies share settles nothing by itself."""
+"""Converts currency signs to ISO 4217 codes. A shared sign, such as $, also needs a country."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ _CODES = (
     "JOD JPY KES KHR KRW KWD KZT LKR LYD MMK MXN MYR NGN NOK NPR NZD OMR PHP PKR PLN PYG QAR RON RSD SAR SEK "
     "SGD THB TND TWD TZS UAH UGX USD UYU VND XAF XOF ZAR"
 )
-# Codes that are also words on a receipt. These count beside a price (and Bhd ends Malaysian firms' names),
+# Codes that are also ordinary words (Bhd ends Malaysian company names) count only beside a price.
 _BESIDE_A_PRICE = "bhd|mad|rub|try"
-# and these, which name things that are sold, only by themselves.
+# Codes that are also names of goods count only when they are the whole text.
 _WORDLIKE_CODES = ("ALL", "BOB", "CUP", "GEL", "MOP", "PEN", "TOP", *_BESIDE_A_PRICE.upper().split("|"))
 _SIGNS = {
     **{"€": "EUR", "£": "GBP", "₹": "INR", "₩": "KRW", "₫": "VND", "฿": "THB", "₱": "PHP", "₽": "RUB"},
@@ -53,7 +53,7 @@ def find_signs(text: str) -> list[str]:
 
 
 def find_currency(text: str, region: str | None = None) -> str | None:
-    """The one currency that `text` names, with the country's help for signs such as $ and ¥."""
+    """The one currency that `text` names, or None. `region` decides signs such as $ and ¥."""
     if text.strip().upper() in _WORDLIKE_CODES:
         return text.strip().upper()
     signs = find_signs(text)

@@ -81,7 +81,7 @@ def find_dates(text: str) -> list[re.Match[str]]:
 
 
 def date_order(texts: Iterable[str]) -> str | None:
-    """The order that a page's dates settle: 25/12/2018 anywhere on it settles 05/03/2018."""
+    """The day and month order that a page shows: 25/12/2018 on it means that 05/03/2018 is in March."""
     orders = set()
     for match in (match for text in texts for match in find_dates(text)):
         if match.groupdict().get("a") and len(match["a"]) < 3:
@@ -117,7 +117,7 @@ def _iso(year: str, month: str, day: str) -> str | None:
 
 
 def _could_be_recent(year_first: str, usual: str) -> bool:
-    """26/03/18 read today is likelier 2026 than 2018 in Tokyo, and 19/05/16 is old either way."""
+    """Whether the year-first reading is plausible: 26/03/18 may be 2026, but 19/05/16 is old anyway."""
     today = datetime.date.today()
     return usual > today.isoformat() >= year_first or (
         usual < year_first <= today.isoformat() and int(year_first[:4]) >= today.year - 1

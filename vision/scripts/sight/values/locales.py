@@ -1,4 +1,4 @@
-"""How a page writes numbers and dates: given by a flag, or settled by the page itself."""
+"""How a page writes numbers and dates, as given by --locale or detected from the page."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Locale(NamedTuple):
 
 
 class Parsed(NamedTuple):
-    """`value` is None if the text is not of the kind. With a `doubt`, it is the likeliest reading."""
+    """`value` is None if the text could not be parsed. With a `doubt`, it is the likeliest reading."""
 
     value: str | None
     doubt: str | None = None
@@ -38,12 +38,9 @@ _ORDERS = {
     "CA": None,  # all three are in use
 }
 _HOME_OF_LANGUAGE = {
-    **{
-        code: code.upper()
-        for code in ("de", "fr", "it", "nl", "pl", "pt", "ru", "tr", "id", "fi", "hu", "th")
-    },
+    **{code: code.upper() for code in ("de", "fr", "it", "nl", "pl", "pt", "ru", "tr", "id", "fi", "hu")},
     **{"zh": "CN", "ja": "JP", "ko": "KR", "ms": "MY", "vi": "VN", "sv": "SE", "da": "DK", "nb": "NO"},
-    **{"cs": "CZ", "el": "GR", "uk": "UA", "he": "IL", "hi": "IN"},
+    **{"cs": "CZ", "el": "GR", "uk": "UA", "he": "IL", "hi": "IN", "th": "TH"},
 }
 
 
@@ -60,7 +57,7 @@ def parse_locale(locale: Locale | str | None) -> Locale:
     if region not in (_COMMA_REGIONS + " " + _POINT_REGIONS).split():
         raise UsageError(
             f"the locale {locale!r} names no known country",
-            "Write it like en-US, en-GB, de-DE or zh-CN; any country with the same habits will do.",
+            "Write it like en-US, en-GB, de-DE or zh-CN; any country with the same formats will do.",
         )
     french_canada = region == "CA" and parts[0].lower() == "fr"
     comma = french_canada or region in _COMMA_REGIONS.split()
