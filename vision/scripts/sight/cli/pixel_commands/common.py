@@ -1,0 +1,77 @@
+"""What several commands of pixels.py share: arguments, decoding and saving."""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from sight.cli.console import note, positive
+from sight.errors import NoConverterError
+from sight.files import write_atomically
+from sight.raster.image import Box, Image
+from sight.views.boxes import parse_box
+from sight.views.source import Source
+
+
+def add_images(parser: argparse.ArgumentParser, *names: str) -> None:
+    for name in names:
+        parser.add_argument(name.lower(), metavar=name)
+    parser.add_argument("--page", type=positive, default=1, metavar="N", help="page of a PDF or TIFF")
+
+
+def add_region(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--region", metavar="BOX", help="only this part of the image")
+
+
+def output_path(path: str) -> str:
+    if not path.lower().endswith((".png", ".jpg", ".jpeg")):
+        raise argparse.ArgumentTypeError(f"{path!r} must end in .png or .jpg")
+    return path
+
+
+def region_box(text: str | None, width: int, height: int) -> Box:
+    return (0, 0, width, height) if text is None else parse_box(text, width, height)
+
+
+def cropped(image: Image, box: Box) -> Image:
+    from sight.raster.ops import crop
+
+    return image if box == (0, 0, *image.size) else crop(image, box)
+
+
+def decode_page(source: Source, page: int) -> Image:
+    if source.header.frames > 1 and page == 1:
+        note(f"{source.name} has {source.header.frames} frames or pages; only the first was used")
+    return source.decode(page=page)
+
+
+def decode_shapes(source: Source, page: int) -> Image:
+    """Decodes for grid and count. If lossy WebP has no converter, its alpha plane is used instead."""
+    if source.header.format == "webp" and source.header.has_alpha and page == 1:
+        try:
+            return decode_page(source, page)
+        except NoConverterError:
+            from sight.measure.backdrop import silhouette
+            from sight.raster.decode import decode_alpha
+
+            with source.named_errors():
+                alpha = decode_alpha(source.data)
+            image = alpha and silhouette(alpha)
+            if image is None:
+                raise
+            return image
+    return decode_page(source, page)
+
+
+def save_image(image: Image, path: str, *inputs: Source) -> str:
+    from sight.raster.encode import encode_jpeg, encode_png
+
+    if path.lower().endswith(".png"):
+        data = encode_png(image)
+    else:
+        from sight.raster.ops import flatten
+
+        data = encode_jpeg(flatten(image, (255, 255, 255)), quality=92)
+    path = os.path.expanduser(path)
+    write_atomically(path, data, [source.path for source in inputs if source.path])
+    return path

@@ -1,0 +1,43 @@
+"""pixels.py info: format, size, transparency and frames."""
+
+from __future__ import annotations
+
+import argparse
+
+from sight.cli.console import emit_json, note
+from sight.errors import EXIT_DONE, EXIT_PARTIAL, VisionError
+from sight.runner.images import open_image
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("images", nargs="+", metavar="IMAGE")
+
+
+def run(options: argparse.Namespace) -> int:
+    failures: list[VisionError] = []
+    for argument in options.images:
+        try:
+            source = open_image(argument)
+        except VisionError as error:
+            if len(options.images) == 1:
+                raise
+            failures.append(error)
+            note(f"error: {error}")
+            emit_json({"source": argument[:300], "error": error.one_line})
+            continue
+        header = source.header
+        emit_json(
+            {
+                "source": source.name,
+                "format": header.format,
+                "width": header.width,
+                "height": header.height,
+                "bytes": len(source.data),
+                "has_alpha": header.has_alpha,
+                "frames": header.frames,
+                "orientation": header.orientation,
+            }
+        )
+    if len(failures) == len(options.images):
+        return failures[0].exit_code
+    return EXIT_PARTIAL if failures else EXIT_DONE
