@@ -7,7 +7,7 @@ import pytest
 from sight.errors import EndpointError
 from sight.model.cleaning import cut_loop
 from sight.model.endpoint import Endpoint
-from sight.model.reply import read_reply
+from sight.model.protocols.chat import read_reply
 from sight.model.request import Request
 from sight.net import Response as Received
 from support.endpoint import Response, completion

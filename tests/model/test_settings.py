@@ -3,7 +3,8 @@ import json
 import pytest
 
 from sight.errors import UsageError
-from sight.model.endpoint import completions_url
+from sight.model.endpoint import request_url
+from sight.model.protocols import chat
 from sight.model.settings import Settings
 
 KEY = "sk-test-0123456789abcdef"
@@ -35,7 +36,7 @@ def save(home, text):
     ],
 )
 def test_base_urls(given, url):
-    assert completions_url(given, "NAME") == url
+    assert request_url(given, "NAME", chat.URL_ENDING) == url
 
 
 @pytest.mark.parametrize(
@@ -43,7 +44,7 @@ def test_base_urls(given, url):
 )
 def test_wrong_urls_are_refused_without_echo(given):
     with pytest.raises(UsageError) as caught:
-        completions_url(given, "NAME")
+        request_url(given, "NAME", chat.URL_ENDING)
     assert "NAME" in str(caught.value) and "secret" not in str(caught.value)
 
 
@@ -121,4 +122,5 @@ def test_azure_gets_its_own_header(home):
         "VISION_API_KEY": KEY,
     }
     (endpoint,) = Settings({**environment, "VISION_HOME": str(home)}).endpoints()
-    assert endpoint.headers()["api-key"] == KEY and "Authorization" not in endpoint.headers()
+    headers = chat.headers(endpoint.url, endpoint.key)
+    assert headers["api-key"] == KEY and "Authorization" not in headers

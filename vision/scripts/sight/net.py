@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import binascii
 import contextlib
-import http.client
 import socket
 import ssl
 import threading
 import zlib
+from http.client import HTTPConnection, HTTPException, HTTPSConnection, IncompleteRead
 from urllib.parse import SplitResult, quote, unquote, urlsplit, urlunsplit
 
 USER_AGENT = "vision-skill/0.1"
@@ -39,7 +39,7 @@ def is_loopback(host: str) -> bool:
 
 
 def exchange(url: str, headers: dict[str, str], body: bytes | None, seconds: float, limit: int) -> Response:
-    """POST `body`, or GET if there is none. The whole exchange gets `seconds`, however the reply drips."""
+    """POST `body`, or GET if there is none. `seconds` limits the whole exchange, not each read."""
     expired = threading.Event()
     sockets: list[socket.socket] = []
 
@@ -59,8 +59,8 @@ def exchange(url: str, headers: dict[str, str], body: bytes | None, seconds: flo
             sockets.append(connection.sock)
             if not expired.is_set():
                 sent = {"User-Agent": USER_AGENT, **proxy_headers, **headers}
-                response = _talk(connection, target, sent, body, limit)
-    except (OSError, ValueError, http.client.HTTPException, zlib.error) as error:
+                response = _send_and_read(connection, target, sent, body, limit)
+    except (OSError, ValueError, HTTPException, zlib.error) as error:
         if not (expired.is_set() or isinstance(error, socket.timeout)):
             raise _explain(error, connected=bool(sockets)) from None
         expired.set()
@@ -71,14 +71,14 @@ def exchange(url: str, headers: dict[str, str], body: bytes | None, seconds: flo
     return response
 
 
-def open_connection(url: str, seconds: float) -> tuple[http.client.HTTPConnection, str, dict[str, str]]:
-    """A connection not yet made, the request target, and the headers that a proxy on the way needs."""
+def open_connection(url: str, seconds: float) -> tuple[HTTPConnection, str, dict[str, str]]:
+    """Returns an unopened connection, the request target, and any headers that an HTTP proxy needs."""
     parts = urlsplit(url)
     host = parts.hostname or ""
     secure = parts.scheme == "https"
     port = parts.port or (443 if secure else 80)
     target = quote(urlunsplit(("", "", parts.path or "/", parts.query, "")), _URL_PUNCTUATION)
-    connect = http.client.HTTPSConnection if secure else http.client.HTTPConnection
+    connect = HTTPSConnection if secure else HTTPConnection
     proxy = None if is_loopback(host) else _proxy_for(parts)
     if proxy is None:
         return connect(host, port, timeout=seconds), target, {}
@@ -102,12 +102,8 @@ def _proxy_for(parts: SplitResult) -> SplitResult | None:
     return urlsplit(proxy if "://" in proxy else f"http://{proxy}")
 
 
-def _talk(
-    connection: http.client.HTTPConnection,
-    target: str,
-    headers: dict[str, str],
-    body: bytes | None,
-    limit: int,
+def _send_and_read(
+    connection: HTTPConnection, target: str, headers: dict[str, str], body: bytes | None, limit: int
 ) -> Response:
     # A server may refuse a large body and close before it is all sent. Its reply still says why.
     with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
@@ -120,7 +116,7 @@ def _talk(
         while len(data) <= limit and (piece := reply.read(1 << 18)):
             data += piece
         if reply.length:
-            raise http.client.IncompleteRead(b"", reply.length)
+            raise IncompleteRead(b"", reply.length)
         received = {name.lower(): value for name, value in reply.getheaders()}
     content = bytes(data)
     if content.startswith(b"\x1f\x8b") or received.get("content-encoding") == "deflate":

@@ -1,4 +1,4 @@
-"""The text that stands in for an image."""
+"""The <image_description> block that the text model gets in place of an image."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ PYTHON = "python" if os.name == "nt" else "python3"
 MAX_TEXT = 20_000
 _MAX_REASON = 400
 _CUT = "\n[Cut here for length. Take a closer look for the rest.]"
-# The bracket that would open or close a block, or the tag that Claude Code puts around a hook's words.
+# The "<" of a tag that text in an image could forge: ours, or the one Claude Code puts around hook output.
 _TAG_START = re.compile(r"[<＜](?=[^\w<＜]*(?:image[\W_]{0,4}description|system[\W_]{0,4}reminder))", re.I)
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 _DATA_URI = re.compile(r"(data:[\w/+.-]{1,80};base64,)[A-Za-z0-9+/=]{25,}")
@@ -23,7 +23,7 @@ _DATA_URI = re.compile(r"(data:[\w/+.-]{1,80};base64,)[A-Za-z0-9+/=]{25,}")
 
 @dataclass(frozen=True)
 class Description:
-    """What is known of an image. With no `text` it was not seen; with a `problem` too, only in part."""
+    """Empty `text` means that the image was not seen. `text` with a `problem` means it was seen in part."""
 
     text: str = ""
     problem: str = ""
@@ -33,7 +33,7 @@ class Description:
 
 
 def render(description: Description, label: str = "", max_text: int = MAX_TEXT) -> str:
-    text, problem = _defused(description.text), _defused(description.problem)[:_MAX_REASON].rstrip(".")
+    text, problem = _sanitized(description.text), _sanitized(description.problem)[:_MAX_REASON].rstrip(".")
     if not text:
         status = "not seen"
         lines = [
@@ -58,7 +58,7 @@ def render(description: Description, label: str = "", max_text: int = MAX_TEXT) 
 
 
 def render_within(labelled: Sequence[tuple[Description, str]], limit: int, size: Callable[[str], int]) -> str:
-    """The blocks together, with the longest texts cut as far as it takes to keep `size` within `limit`."""
+    """Joins the blocks, and shortens the longest texts until the result's `size` is within `limit`."""
 
     def joined(count: int, max_text: int) -> str:
         blocks = [render(description, label, max_text) for description, label in labelled[:count]]
@@ -85,9 +85,9 @@ def _largest(high: int, fits: Callable[[int], bool]) -> int:
     return low
 
 
-def _defused(text: str) -> str:
+def _sanitized(text: str) -> str:
     return _DATA_URI.sub(r"\1...", _TAG_START.sub("&lt;", _CONTROLS.sub("", text))).strip()
 
 
 def _attribute(value: str) -> str:
-    return re.sub(r'["<>\s]', " ", _defused(value))[:80]
+    return re.sub(r'["<>\s]', " ", _sanitized(value))[:80]

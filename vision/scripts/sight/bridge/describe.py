@@ -1,8 +1,8 @@
-"""Gets each image's description, once: a conversation's past must read the same on every turn.
+"""Describes each image once, so that earlier messages of a conversation read the same on every turn.
 
-What was said of an image in one place is kept, in memory and in the store, whether it was whole, partial
-or a failure. Only until the text model has replied to it is a failure tried again. After that a retry
-would rewrite history, and would stall every later turn for as long as the endpoint is down.
+A description is saved in memory and in the store, even if it is partial or failed. A failure is retried
+only until the text model has replied to it. A later retry would change the conversation's history, and
+would delay every turn for as long as the endpoint is down.
 """
 
 from __future__ import annotations
@@ -12,16 +12,18 @@ import hashlib
 import json
 import threading
 import time
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from typing import Optional
 
 from sight.bridge.block import MAX_TEXT, Description
 from sight.errors import ImageError, VisionError
 from sight.files import read_asset
 from sight.model.settings import Settings, load_settings
+from sight.runner.pool import as_completed
 from sight.runner.session import Session
 from sight.see.answer import answer
 from sight.see.query import Query
@@ -33,12 +35,12 @@ _KEPT_IN_MEMORY = 10_000
 
 @dataclass
 class ImageMention:
-    """An image where it stands. With no `place`, the host keeps the description, and we need not."""
+    """One occurrence of an image in a conversation. `place` is empty if the host saves the description."""
 
     reference: str
     question: str
     place: str = ""
-    answered: bool = False
+    answered: bool = False  # the text model has already replied to it
 
     @cached_property
     def digest(self) -> str:
@@ -47,6 +49,10 @@ class ImageMention:
     @property
     def key(self) -> str:
         return f"bridge:{self.digest}:{self.place}"
+
+
+# An image to describe, its earlier description if any, and the future for the result.
+_Pending = tuple[ImageMention, Optional[Description], "Future[Description]"]
 
 
 class _Session(Session):
@@ -66,68 +72,63 @@ class Describer:
         self._lock = threading.Lock()
         self._known: OrderedDict[str, Future[Description]] = OrderedDict()
 
-    def describe(self, sightings: Sequence[ImageMention]) -> list[Description]:
+    def describe(self, mentions: Sequence[ImageMention]) -> list[Description]:
         try:
             settings = load_settings()
         except VisionError as error:
-            return [self._kept(sighting) or Description(problem=error.one_line) for sighting in sightings]
+            return [self._remembered(mention) or Description(problem=error.one_line) for mention in mentions]
         model = _model_name(settings)
-        ours: list[tuple[ImageMention, Description | None, Future[Description]]] = []
+        pending: list[_Pending] = []
         futures: dict[str, Future[Description]] = {}
         with self._lock:
-            for sighting in sightings:
-                if sighting.key in futures:
+            for mention in mentions:
+                if mention.key in futures:
                     continue
-                future = self._known.pop(sighting.key, None)
+                future = self._known.pop(mention.key, None)
                 kept = future.result() if future and future.done() else None
-                if future is None or (kept and not _stands(kept, sighting, model)):
+                if future is None or (kept and not _is_reusable(kept, mention, model)):
                     future = Future()
-                    ours.append((sighting, kept, future))
-                futures[sighting.key] = self._known[sighting.key] = future
+                    pending.append((mention, kept, future))
+                futures[mention.key] = self._known[mention.key] = future
             while len(self._known) > _KEPT_IN_MEMORY:
                 self._known.popitem(last=False)
-        if ours:
-            self._settle(settings, model, ours)
-        return [futures[sighting.key].result() for sighting in sightings]
+        if pending:
+            self._resolve(settings, model, pending)
+        return [futures[mention.key].result() for mention in mentions]
 
-    def _kept(self, sighting: ImageMention) -> Description | None:
-        future = self._known.get(sighting.key)
+    def _remembered(self, mention: ImageMention) -> Description | None:
+        future = self._known.get(mention.key)
         return future.result() if future else None
 
-    def _settle(
-        self,
-        settings: Settings,
-        model: str,
-        ours: list[tuple[ImageMention, Description | None, Future[Description]]],
-    ) -> None:
+    def _resolve(self, settings: Settings, model: str, pending: list[_Pending]) -> None:
         """Give every future its result. Other requests may be waiting for them."""
         try:
-            # A session of its own: a bad key or a spent quota must not outlive its cause.
+            # A new session each time, so that a bad key or an empty quota is forgotten once it is fixed.
             session = _Session(settings, self._note)
             with contextlib.closing(session.store) as store:
                 waiting = []
-                for sighting, kept, future in ours:
-                    kept = kept or _from_memo(store.get_memo(sighting.key) if sighting.place else None)
-                    if kept and _stands(kept, sighting, model):
+                for mention, kept, future in pending:
+                    kept = kept or _from_memo(store.get_memo(mention.key) if mention.place else None)
+                    if kept and _is_reusable(kept, mention, model):
                         future.set_result(kept)
                     else:
-                        waiting.append((sighting, kept, future))
-                looks = _look_at_all(session, [sighting for sighting, _, _ in waiting], self._seconds)
-                for (sighting, kept, future), look in zip(waiting, looks):
-                    result = kept if kept and kept.text and not look.text else replace(look, model=model)
-                    if sighting.place and model:
-                        store.put_memo(sighting.key, json.dumps(asdict(result)), result.image or None)
+                        waiting.append((mention, kept, future))
+                fresh = _describe_all(session, [mention for mention, _, _ in waiting], self._seconds)
+                for (mention, kept, future), new in zip(waiting, fresh):
+                    result = kept if kept and kept.text and not new.text else replace(new, model=model)
+                    if mention.place and model:
+                        store.put_memo(mention.key, json.dumps(asdict(result)), result.image or None)
                     future.set_result(result)
         except Exception as error:
-            for _, _, future in ours:
+            for _, _, future in pending:
                 if not future.done():
                     future.set_result(Description(problem=_reason(error)))
 
 
-def _stands(kept: Description, sighting: ImageMention, model: str) -> bool:
+def _is_reusable(kept: Description, mention: ImageMention, model: str) -> bool:
     if not kept.model:  # no endpoint was set, so nothing was tried
         return not model and bool(kept.image)
-    return sighting.answered or (bool(kept.text) and model in (kept.model, ""))
+    return mention.answered or (bool(kept.text) and model in (kept.model, ""))
 
 
 def _model_name(settings: Settings) -> str:
@@ -144,34 +145,24 @@ def _from_memo(memo: str | None) -> Description | None:
         return None
 
 
-def _look_at_all(session: Session, sightings: list[ImageMention], seconds: float) -> list[Description]:
+def _describe_all(session: Session, mentions: list[ImageMention], seconds: float) -> list[Description]:
     deadline = time.monotonic() + seconds
     results = []
-    queue: deque[tuple[int, Source]] = deque()
-    for index, sighting in enumerate(sightings):
-        # All are stored first, so that one that runs out of time still has an id to ask about.
+    tasks: list[tuple[int, Source, str, Description]] = []
+    for index, mention in enumerate(mentions):
+        # Store every image first, so that one that times out still has an id for see.py.
         try:
-            source = _open(session, sighting.reference)
+            source = _open(session, mention.reference)
             results.append(_not_yet_seen(session, source, seconds))
-            queue.append((index, source))
+            tasks.append((index, source, mention.question, results[index]))
         except Exception as error:
             results.append(Description(problem=_reason(error)))
-
-    def work() -> None:
-        with contextlib.suppress(IndexError):
-            while time.monotonic() < deadline:
-                index, source = queue.pop()  # the newest matters most
-                results[index] = _look(session, source, sightings[index].question, results[index])
-
-    workers = [threading.Thread(target=work, daemon=True) for _ in range(min(len(queue), _AT_ONCE))]
-    for worker in workers:
-        worker.start()
-    for worker in workers:
-        worker.join(max(0, deadline - time.monotonic()))
-    in_time = list(results)
-    if any(worker.is_alive() for worker in workers):
-        session.client.stop()
-    return in_time
+    tasks.reverse()  # the newest image matters most
+    for at, result in as_completed(tasks, lambda task: _describe_one(session, *task[1:]), _AT_ONCE, deadline):
+        if isinstance(result, Description):
+            results[tasks[at][0]] = result
+    session.client.stop()  # requests that ran out of time must not be retried
+    return results
 
 
 def _open(session: Session, reference: str) -> Source:
@@ -191,19 +182,19 @@ def _not_yet_seen(session: Session, source: Source, seconds: float) -> Descripti
     return Description(problem=late, image=source.id, size=f"{source.header.width}x{source.header.height}")
 
 
-def _look(session: Session, source: Source, question: str, facts: Description) -> Description:
+def _describe_one(session: Session, source: Source, question: str, facts: Description) -> Description:
     instructions = read_asset("prompts", "caption.txt")
     if question:
         instructions += "\n" + read_asset("prompts", "caption-focus.txt").replace("{question}", question)
     try:
-        reading = answer(session, [source], Query(instructions=instructions.strip()))
+        result = answer(session, [source], Query(instructions=instructions.strip()))
     except Exception as error:
         return replace(facts, problem=_reason(error))
-    problem = "; ".join(reading.flaws)
-    text = reading.text.strip()[: MAX_TEXT + 1]
+    problem = "; ".join(result.flaws)
+    text = result.text.strip()[: MAX_TEXT + 1]
     return replace(facts, text=text, problem=problem if text else "the vision model's reply was empty")
 
 
 def _reason(error: Exception) -> str:
-    """Even our own bug must end as a placeholder. Its message is left out, as it might quote a key."""
+    """The reason to show for a failed image. A bug's message is left out, as it might quote a key."""
     return error.one_line if isinstance(error, VisionError) else f"the bridge failed ({type(error).__name__})"

@@ -1,8 +1,8 @@
-"""Rules out hook events with no image by their bytes: importing `json` would double a hook's time."""
+"""Skips hook events that have no image without parsing them: importing `json` would double the time."""
 
 IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
-# A quote inside a JSON string is escaped, so no prompt or file content can spell these.
+# A quote inside a JSON string is escaped, so no prompt or file content can match these.
 _MARKS = (b'"image"', b'"input_image"', b'"view_image"', b'"DescribeImages"')
 
 

@@ -1,4 +1,4 @@
-"""Answers one hook event, in the shape that its host obeys."""
+"""Answers one hook event, in the format that its host expects."""
 
 from __future__ import annotations
 
@@ -14,10 +14,10 @@ from sight.bridge.switch import is_off
 
 Json = dict[str, Any]
 
-# Past this, Claude Code swaps a hook's context for a preview, and Codex cuts out the middle.
+# Claude Code replaces longer hook output with a preview, and Codex cuts out its middle.
 MAX_CONTEXT = 10_000
 _MOST_PASTED = 20  # no more blocks than this fit
-# Codex reports a replaced result as the work of a hook that blocked the call.
+# When a hook replaces a result, Codex tells the model that the call was blocked. This corrects that.
 _NOT_AN_ERROR = "The call worked. You cannot see images, so here is a description in place of each."
 
 
@@ -44,9 +44,8 @@ def _for_prompt(event: Json, describer: Describer) -> Json | None:
         return None
     question = own_words(prompt)
     found = [image.reference for image in images[:_MOST_PASTED] if image.reference]
-    described = dict(
-        zip(found, describer.describe([ImageMention(reference, question) for reference in found]))
-    )
+    mentions = [ImageMention(reference, question) for reference in found]
+    described = dict(zip(found, describer.describe(mentions)))
     too_many = f"only the first {_MOST_PASTED} images of a prompt are read"
     labelled = [
         (described.get(reference) or Description(problem=too_many if reference else missing), label)
@@ -75,13 +74,8 @@ def _for_read(event: Json, describer: Describer) -> Json | None:
     reference = path if is_original else wire.image_url({"data": file.get("base64")})
     text = render(_describe(event, describer, [reference])[0])
     lines = text.count("\n") + 1
-    shown = {
-        "filePath": text_of(name),
-        "content": text,
-        "numLines": lines,
-        "startLine": 1,
-        "totalLines": lines,
-    }
+    extent = {"numLines": lines, "startLine": 1, "totalLines": lines}
+    shown = {"filePath": text_of(name), "content": text, **extent}
     return _specific(event, updatedToolOutput={"type": "text", "file": shown})
 
 
@@ -90,10 +84,9 @@ def _for_tool_result(event: Json, describer: Describer) -> Json | None:
     parts = response.get("content") if isinstance(response, dict) else response
     if not isinstance(parts, list) or not any(map(wire.is_image, parts)):
         return None
-    descriptions = _describe(
-        event, describer, [wire.image_url(part) for part in parts if wire.is_image(part)]
-    )
-    if _is_codex(event):  # takes one text in place of the whole result
+    references = [wire.image_url(part) for part in parts if wire.is_image(part)]
+    descriptions = _describe(event, describer, references)
+    if _is_codex(event):  # Codex takes one text in place of the whole result
         others = [text_of(part) or json.dumps(part) for part in parts if not wire.is_image(part)]
         blocks = _within_limit(event, [(description, "") for description in descriptions], _NOT_AN_ERROR)
         return {"decision": "block", "reason": "\n\n".join([*others, blocks])}
@@ -103,12 +96,12 @@ def _for_tool_result(event: Json, describer: Describer) -> Json | None:
 
 
 def _for_plugin(event: Json, describer: Describer) -> Json:
-    """The event of assets/hosts/opencode-plugin.js."""
-    sightings = [
+    """Answers the event sent by assets/hosts/opencode-plugin.js."""
+    mentions = [
         ImageMention(wire.image_url(image), own_words(image["question"]), image["place"], image["answered"])
         for image in event["images"]
     ]
-    return {"blocks": [render(description) for description in describer.describe(sightings)]}
+    return {"blocks": [render(description) for description in describer.describe(mentions)]}
 
 
 def _describe(event: Json, describer: Describer, references: list[str]) -> list[Description]:
@@ -117,12 +110,11 @@ def _describe(event: Json, describer: Describer, references: list[str]) -> list[
 
 
 def _within_limit(event: Json, labelled: list[tuple[Description, str]], preface: str = "") -> str:
-    # Codex counts bytes, and Claude Code counts as JavaScript does.
+    # Codex counts bytes, and Claude Code counts UTF-16 code units.
     encoding, unit = ("utf-8", 1) if _is_codex(event) else ("utf-16-le", 2)
     head = f"{preface}\n\n" if preface else ""
-    return head + render_within(
-        labelled, MAX_CONTEXT - len(head), lambda text: len(text.encode(encoding)) // unit
-    )
+    room = MAX_CONTEXT - len(head)
+    return head + render_within(labelled, room, lambda text: len(text.encode(encoding)) // unit)
 
 
 def _model(event: Json) -> object:

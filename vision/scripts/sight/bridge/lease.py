@@ -1,7 +1,7 @@
 """Starts an installed proxy when it is needed, and ends it when it is not.
 
-A proxy started this way runs while its lease file holds what it held at the start: a digest of the
-proxy's arguments, settings and code. Writing another digest replaces it, and removing the file ends it.
+The lease file contains a digest of the proxy's arguments, settings and code. The proxy exits as soon as
+that file changes or is removed, which lets a new proxy take its place.
 """
 
 from __future__ import annotations
@@ -39,27 +39,27 @@ def start_proxy(record_path: str) -> None:
         port = record["proxy"]["port"]
         options = [f"--{name}={record['proxy'][name]}" for name in ("upstream", "port", "seconds")]
     except (OSError, ValueError, LookupError, TypeError):
-        raise UsageError(f"{record_path} names no proxy", "Run bridge.py install again.") from None
+        raise UsageError(f"{record_path} has no proxy settings", "Run bridge.py install again.") from None
     path = lease_path(record_path)
-    _grant(path, record)
+    _write_lease(path, record)
     command = [sys.executable, os.path.join(SKILL_FOLDER, "scripts", "bridge.py"), "proxy", *options]
     child = None
     deadline = time.monotonic() + _START_SECONDS
-    while (reply := _ask(port)) != health(read(path)):
+    while (reply := _probe(port)) != health(read(path)):
         if reply is None and child is None:
             child = _detached([*command, f"--lease={path}"])
         elif reply is None and child and child.poll() is not None:
             raise UsageError("the proxy did not start", f"To see why, run: {' '.join(command)}")
         elif time.monotonic() > deadline or (reply is not None and b"vision-bridge" not in reply):
-            raise UsageError(f"another program holds port {port}", "Install again with another --port.")
+            raise UsageError(f"another program is using port {port}", "Install again with another --port.")
         time.sleep(0.02)
 
 
-def _grant(path: str, record: object) -> None:
+def _write_lease(path: str, record: object) -> None:
     settings = sorted(item for item in os.environ.items() if item[0].startswith("VISION_"))
     digest = hashlib.sha256(json.dumps([record, settings]).encode()).hexdigest()
     if not read(path).startswith(digest):
-        # Only the random part is shown at HEALTH_PATH: the digest covers the keys.
+        # Only the random part is shown at HEALTH_PATH: the digest is computed from API keys.
         write_atomically(path, f"{digest} {os.urandom(8).hex()}".encode())
 
 
@@ -69,7 +69,7 @@ def read(path: str) -> str:
     return ""
 
 
-def _ask(port: int) -> bytes | None:
+def _probe(port: int) -> bytes | None:
     """The answer at HEALTH_PATH, or None if nothing listens."""
     with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=5)) as connection:
         try:
@@ -82,7 +82,7 @@ def _ask(port: int) -> bytes | None:
 
 
 def _detached(command: list[str]) -> subprocess.Popen[bytes]:
-    """A child that holds none of the host's pipes, and outlives its Ctrl+C."""
+    """Starts a process that shares no pipes with the host, and survives Ctrl+C in the host."""
     flags = getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
     nowhere = subprocess.DEVNULL
     return subprocess.Popen(

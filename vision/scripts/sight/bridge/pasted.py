@@ -1,4 +1,4 @@
-"""Finds the files behind the images of a submitted prompt."""
+"""Finds the files of the images that were pasted into a prompt."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ def _named_files(event: dict[str, Any], prompt: str, lead: str) -> list[Pasted]:
 
 
 def _cached_copy(event: dict[str, Any], number: str) -> str:
-    """Where clients from before `attachments` keep a session's image number N."""
+    """Finds a pasted image in the cache of older Claude Code versions, which send no `attachments`."""
     session = str(event.get("session_id"))
     if not re.fullmatch(r"[\w-]+", session):
         return ""

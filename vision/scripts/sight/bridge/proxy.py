@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import socketserver
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from sight.bridge import lease
 from sight.bridge.describe import Describer
-from sight.bridge.relay import Relay
+from sight.bridge.relay import Relay, RelayServer
 from sight.bridge.upstream import Upstream
 from sight.errors import UsageError, VisionError
 from sight.model.settings import load_settings
 
 
-class Proxy(socketserver.ThreadingTCPServer):
+class Proxy(RelayServer):
     daemon_threads = True
     request_queue_size = 256
-    allow_reuse_address = os.name != "nt"  # there it would share a port that is in use
+    allow_reuse_address = os.name != "nt"  # on Windows it would share a port that is in use
     timeout = 0.2
 
     def __init__(
@@ -29,10 +27,8 @@ class Proxy(socketserver.ThreadingTCPServer):
         _refuse_loops(upstream, port)
         self.upstream = upstream
         self.describer = describer
-        self.retired = False
-        self.health = b""
         self._note = note
-        self._busy: set[Relay] = set()
+        self.busy = set()
         try:
             super().__init__(("127.0.0.1", port), Relay)
         except OSError as error:
@@ -53,25 +49,17 @@ class Proxy(socketserver.ThreadingTCPServer):
                 self.handle_request()
                 self._drop_abandoned()
         self.retired = True
-        while self._busy:
+        while self.busy:
             time.sleep(0.2)
             self._drop_abandoned()
 
-    @contextlib.contextmanager
-    def serving(self, relay: Relay) -> Iterator[None]:
-        self._busy.add(relay)
-        try:
-            yield
-        finally:
-            self._busy.discard(relay)
-
     def handle_error(self, request: object, client_address: object) -> None:
         error = sys.exc_info()[1]
-        if not isinstance(error, OSError):  # a client that hangs up is no news
+        if not isinstance(error, OSError):  # clients often disconnect, which is not worth a note
             self._note(f"a request failed inside the proxy: {type(error).__name__}")
 
     def _drop_abandoned(self) -> None:
-        for relay in self._busy.copy():
+        for relay in self.busy.copy():
             relay.drop_if_abandoned()
 
 

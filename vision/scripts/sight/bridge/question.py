@@ -1,4 +1,4 @@
-"""The user's own words, told apart from what a host adds to a user's message."""
+"""Separates what the user typed from the text that a host adds to the user's message."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ _IMAGE_LABEL = re.compile(r"\[Image #?\d+\]")
 
 
 def own_words(text: str) -> str:
-    """What the user typed in one text part. Empty if the part is the host's."""
+    """What the user typed in one text part. Empty if the host wrote the part."""
     typed = _TYPED_MID_TURN.match(text)
     text = typed[1] if typed else _REMINDER.sub("", text).strip()
     if _HOST_TEXT.match(text):
         return ""
     text = _IMAGE_LABEL.sub("", text).strip()
-    if len(text) > MAX_LENGTH:  # the question is before or after a pasted log
+    if len(text) > MAX_LENGTH:  # probably a pasted log, with the question at its start or end
         text = f"{text[: MAX_LENGTH // 2]} [...] {text[-MAX_LENGTH // 2 :]}"
     return text.encode(errors="replace").decode()
 

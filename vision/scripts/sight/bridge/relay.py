@@ -12,15 +12,14 @@ import ssl
 import zlib
 from email.message import Message
 from http.server import BaseHTTPRequestHandler
-from typing import TYPE_CHECKING
+from socketserver import ThreadingTCPServer
 
 from sight.bridge import wire
+from sight.bridge.describe import Describer
 from sight.bridge.lease import HEALTH_PATH
+from sight.bridge.upstream import Upstream
 
-if TYPE_CHECKING:
-    from sight.bridge.proxy import Proxy
-
-MAX_BODY = 64 << 20  # twice what Anthropic's API takes
+MAX_BODY = 64 << 20  # twice the limit of Anthropic's API
 _PIECE = 1 << 16
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.I)
 _HOP_BY_HOP = {"connection", "keep-alive", "proxy-authenticate", "proxy-authorization", "proxy-connection"}
@@ -29,11 +28,21 @@ _BROKEN = (OSError, http.client.HTTPException)
 
 
 class Refusal(Exception):
-    """Carries a status and a message."""
+    """The proxy rejects a request. The arguments are the HTTP status and a message."""
+
+
+class RelayServer(ThreadingTCPServer):
+    """The state that all connections share."""
+
+    upstream: Upstream
+    describer: Describer
+    busy: set[Relay]  # the connections with a request in progress
+    retired = False  # the server has stopped listening
+    health = b""
 
 
 class Relay(BaseHTTPRequestHandler):
-    server: Proxy
+    server: RelayServer
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     timeout = 120
@@ -46,19 +55,21 @@ class Relay(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         try:
-            with self.server.serving(self):
-                self._check_caller()
-                body = self._read_body()
-                if self.path == HEALTH_PATH:
-                    self._send_json(200, self.server.health)
-                else:
-                    self._pass_back(self._send_upstream(*self._swap_images(body)))
+            self.server.busy.add(self)
+            self._check_caller()
+            body = self._read_body()
+            if self.path == HEALTH_PATH:
+                self._send_json(200, self.server.health)
+            else:
+                self._pass_back(self._send_upstream(*self._swap_images(body)))
         except Refusal as refusal:
+            self.server.busy.discard(self)  # a slow client must not delay the proxy's exit
             self._refuse(*refusal.args)
         except _BROKEN:
-            # One side went away. A reply that stops short of its end tells the client so.
+            # One side disconnected. Closing the connection shows the client that the reply is incomplete.
             self.close_connection = True
         finally:
+            self.server.busy.discard(self)
             self._awaited = None
 
     do_GET = do_HEAD = do_PUT = do_PATCH = do_DELETE = do_OPTIONS = do_POST
@@ -68,14 +79,14 @@ class Relay(BaseHTTPRequestHandler):
         super().finish()
 
     def log_message(self, format: str, *args: object) -> None:
-        """Paths and queries can hold keys."""
+        """Logs nothing, because paths and queries can contain keys."""
 
     def drop_if_abandoned(self) -> None:
-        """Hang up on the upstream, which is still billing, if the client has. Called from another thread."""
+        """If the client has left, disconnects the upstream so that it stops billing. Thread-safe."""
         awaited = self._awaited
         with contextlib.suppress(OSError, ValueError):
             if awaited and _is_readable(self.connection) and _has_hung_up(self.connection):
-                socket.socket.shutdown(awaited, socket.SHUT_RDWR)  # below TLS, which is the reader's alone
+                socket.socket.shutdown(awaited, socket.SHUT_RDWR)  # skips TLS, which is not thread-safe
 
     def _check_caller(self) -> None:
         from_page = "Origin" in self.headers or "Sec-Fetch-Site" in self.headers
@@ -84,7 +95,7 @@ class Relay(BaseHTTPRequestHandler):
         if not re.fullmatch(r"/[!-~]*", self.path):
             raise Refusal(400, "the request must name a path on the upstream")
         if "websocket" in self.headers.get("Upgrade", "").lower():
-            raise Refusal(426, "WebSockets are not relayed; use plain HTTP")  # Codex then does
+            raise Refusal(426, "WebSockets are not relayed; use plain HTTP")  # Codex then falls back
 
     def _read_body(self) -> bytes:
         if "Transfer-Encoding" not in self.headers:
@@ -137,7 +148,7 @@ class Relay(BaseHTTPRequestHandler):
             if body or "Content-Length" in self.headers:
                 connection.putheader("Content-Length", str(len(body)))
             connection.endheaders()
-            # An upstream may answer and close before it has read the body. Its answer is what counts.
+            # An upstream may answer and close before it has read the body. We still want that answer.
             with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
                 connection.send(body)
             self._awaited = connection.sock
@@ -168,7 +179,7 @@ class Relay(BaseHTTPRequestHandler):
             self.wfile.write(b"0\r\n\r\n")
 
     def _refuse(self, status: int, message: str) -> None:
-        """In a shape that the clients of all three formats can read."""
+        """Sends an error in a shape that Messages, Chat Completions and Responses clients can all read."""
         kind = "api_error" if status >= 500 else "invalid_request_error"
         error = {"type": "error", "error": {"type": kind, "message": f"vision bridge: {message}"}}
         self.close_connection = True

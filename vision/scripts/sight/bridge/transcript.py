@@ -1,4 +1,4 @@
-"""What a hook event leaves out, read from the end of the host's transcript."""
+"""Reads the user's last question and the model's name from the end of the host's transcript."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 
 from sight.bridge.question import words_in
 
-_TAIL_BYTES = 16 << 20  # rows hold whole images
+_TAIL_BYTES = 16 << 20  # large, because rows contain whole images
 
 
 def last_question(path: object) -> str:
@@ -36,6 +36,6 @@ def _latest(path: object, role: str) -> Iterator[dict[str, Any]]:
         except ValueError:
             continue
         if isinstance(row, dict) and not row.get("isMeta"):
-            message = row.get("message") or row.get("payload")  # Claude Code's, Codex's
+            message = row.get("message") or row.get("payload")  # Claude Code uses the first, Codex the second
             if isinstance(message, dict) and message.get("role") == role:
                 yield message

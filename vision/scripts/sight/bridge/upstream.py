@@ -1,4 +1,4 @@
-"""The one server that the proxy talks to."""
+"""The text model's server, to which the proxy forwards requests."""
 
 from __future__ import annotations
 
@@ -23,7 +23,8 @@ class Upstream:
             raise UsageError("the upstream is not an http or https URL", "Give the text model's base URL.")
         if parts.query or parts.fragment or "@" in parts.netloc:
             raise UsageError(
-                "the upstream URL holds a query or a password", "Give the bare URL. The host sends the key."
+                "the upstream URL has a query or a password",
+                "Remove it: the host sends the key.",
             )
         self.authority = parts.netloc
         self.url = f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}"
@@ -33,6 +34,6 @@ class Upstream:
         return self._local_port == port
 
     def connect(self) -> tuple[http.client.HTTPConnection, str, dict[str, str]]:
-        """A connection, what goes before a request's path, and the headers for an HTTP proxy on the way."""
+        """Returns a connection, the prefix for request paths, and any headers that an HTTP proxy needs."""
         connection, prefix, headers = net.open_connection(self.url, _SILENCE_SECONDS)
         return connection, prefix.rstrip("/"), headers

@@ -1,4 +1,4 @@
-"""Images in the Messages, Chat Completions and Responses formats, and in MCP results."""
+"""Finds and replaces images in Messages, Chat Completions and Responses requests, and in MCP results."""
 
 from __future__ import annotations
 
@@ -12,14 +12,8 @@ from sight.bridge.describe import Describer, ImageMention
 from sight.bridge.question import own_words, text_of, words_in
 from sight.bridge.switch import is_off
 
-_CONVERSATION_PATHS = (
-    "/messages",
-    "/count_tokens",
-    "/chat/completions",
-    "/responses",
-    "/compact",
-    "/input_tokens",
-)
+_REPLY_PATHS = ("/messages", "/chat/completions", "/responses")
+_CONVERSATION_PATHS = (*_REPLY_PATHS, "/count_tokens", "/compact", "/input_tokens")
 _IMAGE_TYPES = ("image", "image_url", "input_image")
 _TOOL_RESULTS = ("tool_result", "mcp_tool_result")
 
@@ -33,7 +27,7 @@ def is_image(part: object) -> bool:
 
 
 def image_url(part: dict[str, Any]) -> str:
-    """The data: or web URL of an image part. Empty if it has none: a request never names a local file."""
+    """The data: or web URL of an image part. Empty otherwise, so a request cannot name a local file."""
     source = part.get("source") or part.get("image_url") or part
     if isinstance(source, dict):
         data = source.get("data")
@@ -50,8 +44,8 @@ def text_part(image: dict[str, Any], text: str) -> dict[str, Any]:
 
 
 def without_images(body: bytes, describer: Describer) -> bytes:
-    """A request with a block in place of each image. With no image in it, `body` itself."""
-    if b'image"' not in body and b'image_url"' not in body:  # how each type's name ends
+    """The request with each image replaced by its description. Returns `body` itself if it has none."""
+    if b'image"' not in body and b'image_url"' not in body:  # every image type ends in one of these
         return body
     try:
         request = json.loads(body)
@@ -60,7 +54,7 @@ def without_images(body: bytes, describer: Describer) -> bytes:
         return body  # the upstream will say what is wrong with it
     if not found or is_off(lambda: request.get("model")):
         return body
-    descriptions = describer.describe([sighting for _, _, sighting in found])
+    descriptions = describer.describe([mention for _, _, mention in found])
     for (parts, index, _), description in zip(found, descriptions):
         parts[index] = text_part(parts[index], render(description))
     text = json.dumps(request, ensure_ascii=False, check_circular=False, separators=(",", ":"))
@@ -69,9 +63,9 @@ def without_images(body: bytes, describer: Describer) -> bytes:
 
 
 def _find_images(request: object) -> Iterator[tuple[list[Any], int, ImageMention]]:
-    """Each image as (the list that holds it, its index, its sighting).
+    """Each image as (the list that holds it, its index, its mention).
 
-    A sighting draws only on its own message and earlier ones, so later turns cannot change it.
+    A mention depends only on its own message and earlier ones, so later turns cannot change it.
     """
     items = (request.get("messages") or request.get("input")) if isinstance(request, dict) else None
     messages = [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
@@ -82,10 +76,10 @@ def _find_images(request: object) -> Iterator[tuple[list[Any], int, ImageMention
         for position, parts, index in _image_slots(content):
             question = _words_around(_typed_parts(message), position) if parts is content else ""
             question = question or _last_words(messages[:at])
-            sighting = ImageMention(image_url(parts[index]), question, answered=at < last_reply)
-            repeats[sighting.digest] += 1
-            sighting.place = str(repeats[sighting.digest])
-            yield parts, index, sighting
+            mention = ImageMention(image_url(parts[index]), question, answered=at < last_reply)
+            repeats[mention.digest] += 1
+            mention.place = str(repeats[mention.digest])
+            yield parts, index, mention
 
 
 def _last_words(messages: list[dict[str, Any]]) -> str:
@@ -96,11 +90,7 @@ def _last_words(messages: list[dict[str, Any]]) -> str:
 def _typed_parts(message: dict[str, Any]) -> dict[int, str]:
     content = message.get("content") if message.get("role") == "user" else []
     texts = map(text_of, content if isinstance(content, list) else [content])
-    return {
-        position: text
-        for position, text in enumerate(texts)
-        if own_words(text) or text.startswith("[Image #")
-    }
+    return {at: text for at, text in enumerate(texts) if own_words(text) or text.startswith("[Image #")}
 
 
 def _is_reply(message: dict[str, Any]) -> bool:
@@ -108,7 +98,7 @@ def _is_reply(message: dict[str, Any]) -> bool:
 
 
 def _image_slots(content: object) -> Iterator[tuple[int, list[Any], int]]:
-    """(position in `content`, holding list, index there). Tool inputs are never entered."""
+    """Each image as (position in `content`, the list it is in, its index there). Skips tool inputs."""
     if not isinstance(content, list):
         return
     for position, part in enumerate(content):

@@ -11,15 +11,13 @@ from sight.cli.console import Parser, emit, note, positive, run
 from sight.errors import EXIT_DONE, UsageError, VisionError
 
 HOSTS = ("claude", "codex", "opencode")
-HOOK_SECONDS = 25  # Claude Code gives a prompt's hook 30, unless its settings say otherwise
+HOOK_SECONDS = 25  # by default, Claude Code stops a prompt's hook after 30
 SECONDS = 100
 
 
 def main(event: bytes) -> int:
     """`event` is what the host sent to a hook."""
-    return run(
-        lambda arguments: _hook(arguments, event) if arguments[:1] == ["hook"] else _command(arguments)
-    )
+    return run(lambda words: _hook(words, event) if words[:1] == ["hook"] else _command(words))
 
 
 def _parser() -> Parser:
@@ -27,16 +25,16 @@ def _parser() -> Parser:
     commands = parser.add_subparsers(dest="command", required=True)
     hook = commands.add_parser("hook", help="answer one hook event on stdin")
     hook.add_argument("--start-proxy", metavar="RECORD", help="only start the proxy of this install record")
-    proxy = commands.add_parser("proxy", help="swap the images in a host's requests; listens on 127.0.0.1")
+    proxy = commands.add_parser("proxy", help="replace images in a host's requests with text, on 127.0.0.1")
     proxy.add_argument("--upstream", metavar="URL", required=True, help="the text model's base URL")
     proxy.add_argument("--port", metavar="N", type=_port, required=True, help="0 takes any free port")
     proxy.add_argument("--lease", default="", help=argparse.SUPPRESS)
-    install = commands.add_parser("install", help="put the skill in place and wire up a host")
+    install = commands.add_parser("install", help="copy the skill and configure a host to use it")
     install.add_argument("--proxy", action="store_true", help="route the host through the proxy")
     install.add_argument("--upstream", metavar="URL", help="default: the base URL in the host's settings")
     install.add_argument("--port", metavar="N", type=_port, help="the proxy's port")
     install.add_argument("--model", metavar="NAME", help="the text-only model, if the settings name none")
-    for command in (install, commands.add_parser("uninstall", help="take an install back")):
+    for command in (install, commands.add_parser("uninstall", help="undo an install")):
         command.add_argument("host", choices=HOSTS, type=str.lower)
         command.add_argument("--dry-run", action="store_true", help="show the changes, and make none")
     for command, default in ((hook, HOOK_SECONDS), (proxy, SECONDS), (install, SECONDS)):
@@ -67,7 +65,7 @@ def _hook(arguments: list[str], event: bytes) -> int:
         if output:
             # Not `emit`, which would shorten a data: URI in the text of a tool's result.
             print(json.dumps(output), flush=True)
-    os._exit(EXIT_DONE)  # without waiting for a request that ran out of time
+    os._exit(EXIT_DONE)  # exit now, without waiting for a request that ran out of time
 
 
 def _respond(options: argparse.Namespace, event: bytes) -> object:
@@ -111,9 +109,8 @@ def _set_up(options: argparse.Namespace) -> int:
             raise UsageError("--port needs --proxy, and a port above 0", "See bridge.py install --help.")
         chosen = hosts.Options(options.seconds, proxy, options.upstream, options.port, options.model)
         hosts.install(options.host, plan, chosen)
-        plan.notes.append(
-            _privacy_notice(plan.document("settings.json").get("env") if options.host == "claude" else None)
-        )
+        host_env = plan.document("settings.json").get("env") if options.host == "claude" else None
+        plan.notes.append(_privacy_notice(host_env))
     changes = plan.summary()
     kept = [f"keep {path}, which you have edited" for path in plan.kept()]
     if not options.dry_run:

@@ -1,7 +1,7 @@
 """How a model writes boxes, and reading them out of its replies.
 
-Every picture in which something is to be located is padded to one canvas. A server that resizes it
-then does so by a fixed factor, which one measurement captures for good.
+To locate something, we pad the picture to a canvas of fixed size. A server that resizes pictures then
+always scales by the same factor, so the factor has to be measured only once.
 """
 
 from __future__ import annotations
@@ -17,8 +17,8 @@ from sight.views.view import View
 
 EDGE_NAMES = ("left", "top", "right", "bottom")
 _PATCH = 28
-# Whole patches, and small enough that few servers resize it. Neither side is near 1000, so that
-# pixels can be told from thousandths.
+# A whole number of the 28 px patches that models use, and small enough that few servers resize it.
+# Neither side is near 1000, so that a box in pixels can be told from one scaled to 0-1000.
 _CANVAS = (45 * _PATCH, 27 * _PATCH)
 _NUMBER = r"-?\d{1,6}(?:\.\d+)?"
 _BETWEEN = r"[\s,()\[\]]{1,8}"
@@ -33,7 +33,7 @@ class BoxFormat(NamedTuple):
     down: float
 
     def to_canvas(self, numbers: Sequence[float], canvas: tuple[int, int]) -> Edges | None:
-        """None if the numbers cannot be a box in this convention."""
+        """None if the numbers cannot be a box in this format."""
         xs, ys = (numbers[1::2], numbers[::2]) if self.y_first else (numbers[::2], numbers[1::2])
         left, right = (x / self.across for x in xs)
         top, bottom = (y / self.down for y in ys)
@@ -62,7 +62,7 @@ def canvas_for(max_side: int | None) -> tuple[int, int]:
 
 
 def family_format(model: str, canvas: tuple[int, int]) -> BoxFormat | None:
-    """What the model's family was trained to write, where that is documented."""
+    """The box format that this family of models was trained on, if it is documented."""
     name = model.lower()
     if "gemini" in name:
         return BoxFormat(True, 1000, 1000)
@@ -74,7 +74,7 @@ def family_format(model: str, canvas: tuple[int, int]) -> BoxFormat | None:
 
 
 def wording(model: str, canvas: tuple[int, int]) -> dict[str, str]:
-    """How to ask this model for boxes. It may answer otherwise, which only a measurement shows."""
+    """The prompt text that asks this model for boxes. Calibration finds the format it really uses."""
     asked = family_format(model, canvas) or THOUSANDTHS
     order = "[y1, x1, y2, x2]" if asked.y_first else "[x1, y1, x2, y2]"
     in_pixels = (asked.across, asked.down) == canvas
@@ -97,9 +97,7 @@ def read_boxes(text: str) -> list[tuple[str, list[float]]] | None:
     bare = [("", [float(number) for number in match]) for match in re.findall(_FOUR_NUMBERS, text)]
     if labelled or bare:
         return labelled or bare
-    empty = value == [] or (
-        isinstance(value, dict) and any(inner in ([], None, False) for inner in value.values())
-    )
+    empty = value == [] or (isinstance(value, dict) and any(v in ([], None, False) for v in value.values()))
     denial = r"\b(not (found|there|present|visible|in the image)|there (is|are) no|none)\b|没有|未找到"
     return [] if empty or re.search(denial, text, re.IGNORECASE) else None
 

@@ -1,4 +1,4 @@
-"""A model's text without its thinking, its wrappers and its loops."""
+"""Removes thinking, wrapper tags and endless repetition from a model's text."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ _LONGEST_PHRASE = 1500
 
 
 def without_thinking(text: str) -> str:
-    """Tags count only where a model puts them. Further in, they may be text that it read."""
+    """Removes thinking at the start only. Tags further in may be text that the model read in the picture."""
     for opening, closing in _THINKING_TAGS:
         while text.lstrip().startswith(opening):
-            text = text.partition(closing)[2]  # nothing is left of thinking that never ends
+            text = text.partition(closing)[2]  # with no closing tag, all of it is thinking
         before, closed, after = text.partition(closing)
         if closed and opening not in before:
             text = after
@@ -25,9 +25,9 @@ def without_wrappers(text: str) -> str:
 
 
 def cut_loop(text: str, hit_the_cap: bool) -> str | None:
-    """`text` up to the end of the first round of a loop that it ends in, or None if it ends in none.
+    """If `text` ends by repeating a phrase, returns it up to the first copy's end. Otherwise None.
 
-    Pages do repeat themselves, so a model that stopped by itself gets far more benefit of the doubt.
+    Real pages can repeat too, so many more repeats are needed if the model stopped before the token limit.
     """
     fewest_rounds, shortest = (4, 100) if hit_the_cap else (40, 400)
     for period in range(1, min(_LONGEST_PHRASE, len(text) // fewest_rounds) + 1):
@@ -44,6 +44,6 @@ def cut_loop(text: str, hit_the_cap: bool) -> str | None:
 
 
 def _trim(text: str) -> str:
-    """Keeps the first line's indent where it is part of a layout."""
+    """Strips white space, but keeps the first line's indent in text of several lines."""
     text = text.rstrip().lstrip("\r\n")
     return text if "\n" in text and text.startswith("  ") else text.lstrip()

@@ -1,7 +1,8 @@
-"""Asks an endpoint until it answers or cannot: retries, repairs, and the call budget."""
+"""Sends a request to an endpoint, with retries, changes to refused parameters, and a limit on calls."""
 
 from __future__ import annotations
 
+import copy
 import json
 import threading
 from collections import defaultdict
@@ -12,21 +13,22 @@ from sight.errors import BudgetError, EndpointError, FinalEndpointError
 from sight.model.endpoint import Endpoint
 from sight.model.failures import RefusedError, TemporaryError, ThinkingError, UrlRefusedError, from_network
 from sight.model.pace import Pace
-from sight.model.reply import Reply, read_reply
-from sight.model.request import DEFAULT_MAX_TOKENS, Quirks, Request, build_body, parameters_for
+from sight.model.protocols.registry import protocol_for
+from sight.model.reply import Reply
+from sight.model.request import DEFAULT_MAX_TOKENS, Quirks, Request, parameters_for, to_base64
 from sight.model.settings import Settings
 
 REPLY_LIMIT = 32 << 20
 RETRIES = 2
 RETRIES_WHEN_BUSY = 4
-MOST_REQUESTS = 24  # for one question, whatever goes wrong
+MOST_REQUESTS = 24  # HTTP attempts for one request, whatever goes wrong
 FIRST_WAIT = 0.5
 LONGEST_WAIT = 120.0
 THINKING_CAP = 4 * DEFAULT_MAX_TOKENS
 
 
 class Client:
-    """Shared by all threads of a run, so that what one learns of an endpoint holds for the others."""
+    """Shared by all threads of a run, so that they all respect an endpoint's rate limit and quirks."""
 
     def __init__(self, settings: Settings, note: Callable[[str], None], max_calls: int | None = None) -> None:
         self.max_calls = max_calls
@@ -42,64 +44,62 @@ class Client:
         self._final: dict[str, FinalEndpointError] = {}
 
     def stop(self) -> None:
-        """Send nothing more, and wake the threads that wait to."""
+        """Sends nothing more, and wakes the threads that are waiting to send."""
         self._stopped.set()
         for pace in list(self._paces.values()):
             pace.release()
 
-    def ask(self, endpoint: Endpoint, question: Request) -> Reply:
+    def ask(self, endpoint: Endpoint, request: Request) -> Reply:
         try:
-            return self._persist(endpoint, question)
+            return self._ask_with_retries(endpoint, request)
         except FinalEndpointError as error:
             self._final.setdefault(endpoint.prefix, error)
             raise
 
-    def _persist(self, endpoint: Endpoint, question: Request) -> Reply:
+    def _ask_with_retries(self, endpoint: Endpoint, request: Request) -> Reply:
         with self._lock:
-            pace, quirks = self._paces[endpoint.prefix], self._quirks[endpoint.prefix].copy()
+            pace, quirks = self._paces[endpoint.prefix], copy.copy(self._quirks[endpoint.prefix])
         more_tokens: dict[str, object] = {}
         retries, successes = 0, pace.successes
         for _ in range(MOST_REQUESTS):
-            parameters = parameters_for(endpoint, question, quirks, more_tokens)
+            parameters = parameters_for(endpoint, request, quirks, more_tokens)
             failure: EndpointError
             try:
-                reply = self._send(endpoint, question, parameters, pace)
+                reply = self._send(endpoint, request, parameters, pace)
             except ThinkingError as error:
                 failure, more_tokens = error, {"max_tokens": THINKING_CAP}
-                if parameters_for(endpoint, question, quirks, more_tokens) == parameters:
+                if parameters_for(endpoint, request, quirks, more_tokens) == parameters:
                     raise
                 continue
             except RefusedError as error:
                 failure = error
-                if self._repair(error, question, parameters, quirks):
+                if self._repair(error, request, parameters, quirks):
                     continue
                 if not error.maybe_temporary:
                     raise
             except TemporaryError as error:
                 failure = error
-                if error.busy and pace.successes > successes:  # others get through, so our turn will come
+                if error.busy and pace.successes > successes:  # others succeed, so keep trying
                     retries, successes = 0, pace.successes
             else:
-                self._quirks[endpoint.prefix] = quirks  # kept only now that they are known to help
+                self._quirks[endpoint.prefix] = quirks  # remember the changes only once they have worked
                 pace.speed_up()
                 return reply
             self._wait_to_retry(failure, retries, pace)
             retries += 1
         raise failure
 
-    def _send(
-        self, endpoint: Endpoint, question: Request, parameters: dict[str, object], pace: Pace
-    ) -> Reply:
-        body = json.dumps(build_body(endpoint, question, parameters)).encode()
+    def _send(self, endpoint: Endpoint, request: Request, parameters: dict[str, object], pace: Pace) -> Reply:
+        protocol = protocol_for(endpoint.url)
+        headers = protocol.headers(endpoint.url, endpoint.key)
+        body = json.dumps(protocol.body(endpoint.model, request, parameters, to_base64)).encode()
         with pace:
             self._spend_call(endpoint)
             try:
-                response = net.exchange(
-                    endpoint.url, endpoint.headers(), body, self._settings.timeout, REPLY_LIMIT
-                )
+                response = net.exchange(endpoint.url, headers, body, self._settings.timeout, REPLY_LIMIT)
             except net.NetworkError as error:
                 raise from_network(error, endpoint) from None
-        reply = read_reply(response, endpoint, question)
+        reply: Reply = protocol.read_reply(response, endpoint, request)
         with self._lock:
             self.prompt_tokens += reply.prompt_tokens
             self.completion_tokens += reply.completion_tokens
@@ -114,15 +114,13 @@ class Client:
             if self.max_calls is not None and self.calls >= self.max_calls:
                 raise BudgetError(
                     f"the budget of --max-calls {self.max_calls} is spent",
-                    "Run it again to go on: finished calls are not repeated.",
+                    "Run it again to continue: finished calls are not repeated.",
                 )
             self.calls += 1
 
-    def _repair(
-        self, error: RefusedError, question: Request, sent: dict[str, object], quirks: Quirks
-    ) -> bool:
+    def _repair(self, error: RefusedError, request: Request, sent: dict[str, object], quirks: Quirks) -> bool:
         change = quirks.learn(error.complaint, sent)
-        if not change and any(view.url for view in question.views):
+        if not change and any(view.url for view in request.views):
             raise UrlRefusedError(error.cause, error.fix)
         if not change and not error.maybe_temporary:
             change = quirks.drop_extras(sent)
@@ -137,9 +135,7 @@ class Client:
             raise FinalEndpointError(failure.cause, failure.fix) if temporary.unreachable else failure
         wait = FIRST_WAIT * 2**retries if temporary.wait is None else temporary.wait
         if temporary.wait and wait > min(LONGEST_WAIT, self._settings.timeout):
-            raise FinalEndpointError(
-                failure.cause, f"It asks for a wait of {wait:.0f} s: try again after that."
-            )
+            raise FinalEndpointError(failure.cause, f"It asks you to wait {wait:.0f} s, then try again.")
         if wait >= 5:
             self._note(f"note: the endpoint is busy; waiting {wait:.0f} s")
         if temporary.busy:

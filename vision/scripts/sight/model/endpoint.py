@@ -1,4 +1,4 @@
-"""A vision endpoint: where requests go, and the key that goes there and nowhere else."""
+"""A vision endpoint: its URL, its model, and the key that may be sent only to it."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _BASE_PATHS = {
 
 class Endpoint:
     def __init__(self, prefix: str, url: str, model: str, key: str, extra_body: dict[str, object]) -> None:
-        self.prefix = prefix  # of its settings' names: "VISION_" or "VISION_FALLBACK_"
+        self.prefix = prefix  # how its settings' names start: "VISION_" or "VISION_FALLBACK_"
         self.url = url
         self.model = model
         self.key = key
@@ -36,31 +36,21 @@ class Endpoint:
     def shown_url(self) -> str:
         return self.redact(self.url)
 
-    def headers(self, key: str | None = None) -> dict[str, str]:
-        headers = {"Content-Type": "application/json", "Accept": "application/json"}
-        if self.key:
-            parts = urlsplit(self.url)
-            if (parts.hostname or "").endswith(".azure.com") or "/openai/deployments/" in parts.path:
-                headers["api-key"] = key or self.key
-            else:
-                headers["Authorization"] = f"Bearer {key or self.key}"
-        return headers
-
     def redact(self, text: str) -> str:
-        """`text` without the key. Redact before clipping: half a key no longer matches."""
+        """`text` without the key. Call this before clipping text, as half a key would not be found."""
         query = parse_qsl(urlsplit(self.url).query)
         secrets = [value for name, value in query if name.lower().endswith(("key", "token", "sig", "code"))]
         for secret in (self.key, self.key.replace("/", "\\/"), *secrets):
             if len(secret) >= 12:
                 text = text.replace(secret, HIDDEN)
             elif len(secret) >= 4 and secret.lower() not in ("none", "empty", "ollama", "dummy", "test"):
-                # A short key may be part of an ordinary word, and a placeholder is one.
+                # Hide a short key only as a whole word, since it may occur inside ordinary words.
                 text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", HIDDEN, text)
         return text
 
 
-def completions_url(base: str, setting: str) -> str:
-    """The chat completions URL, from itself, from the API's base, or from a bare host."""
+def request_url(base: str, setting: str, ending: str) -> str:
+    """The full URL, with a protocol's `ending`. `base` is a full URL, an API's base URL or a bare host."""
     wrong = UsageError(f"{setting} is not an http(s) address", "Write it like https://HOST/v1.")
     try:
         parts = urlsplit(base if "://" in base else f"//{base}")
@@ -70,15 +60,14 @@ def completions_url(base: str, setting: str) -> str:
     if not host or parts.scheme not in ("", "http", "https") or len(base.split()) > 1:
         raise wrong
     if parts.username or parts.password:
-        raise UsageError(f"{setting} holds a login", "Take it out, and put the key in its own setting.")
+        raise UsageError(f"{setting} contains a login", "Remove it, and put the key in its own setting.")
     path = parts.path.rstrip("/") or _BASE_PATHS.get(host, "/v1")
-    if not path.endswith("/chat/completions"):
-        path += "/chat/completions"
-    scheme = parts.scheme or ("http" if _is_nearby(host) else "https")
+    path = path.removesuffix(ending) + ending
+    scheme = parts.scheme or ("http" if _is_local(host) else "https")
     return urlunsplit((scheme, parts.netloc, path, parts.query, ""))
 
 
-def _is_nearby(host: str) -> bool:
+def _is_local(host: str) -> bool:
     """Servers on this machine or its network seldom have a certificate."""
     import ipaddress
 

@@ -31,7 +31,7 @@ _WRONG_PATH = "Check {prefix}BASE_URL: for most servers it ends in /v1."
 
 
 class TemporaryError(EndpointError):
-    """Worth another try: after `wait` seconds, if the endpoint named a time."""
+    """A retry may succeed. `wait` is the delay in seconds, if the endpoint asked for one."""
 
     wait: float | None = None
     busy = False  # the endpoint asks for fewer requests
@@ -54,7 +54,7 @@ class UrlRefusedError(EndpointError):
 
 
 class ThinkingError(EndpointError):
-    """The model spent its tokens before it began to answer."""
+    """The model used all its tokens on thinking, and gave no answer."""
 
 
 def from_network(error: NetworkError, endpoint: Endpoint) -> EndpointError:
@@ -62,7 +62,7 @@ def from_network(error: NetworkError, endpoint: Endpoint) -> EndpointError:
     if error.kind == "timeout":
         return EndpointError(cause, "Raise VISION_TIMEOUT if the model is slow.")
     if error.kind == "certificate":
-        return FinalEndpointError(cause, "Point SSL_CERT_FILE at your roots (on macOS, /etc/ssl/cert.pem).")
+        return FinalEndpointError(cause, "Set SSL_CERT_FILE to a CA bundle (macOS: /etc/ssl/cert.pem).")
     if error.kind == "oversized":
         return EndpointError(cause, _WRONG_PATH.format(prefix=endpoint.prefix))
     if error.kind == "broken":
@@ -77,7 +77,7 @@ def from_network(error: NetworkError, endpoint: Endpoint) -> EndpointError:
 
 
 def from_response(response: Response, endpoint: Endpoint) -> EndpointError:
-    """The failure behind an error status, or behind an error or a web page sent with status 200."""
+    """Classifies a failed response: an error status, or an error or a web page sent with status 200."""
     text = endpoint.redact(response.body[:100_000].decode("utf-8", "replace"))
     message, complaint, code = _read_error(text)
     message, complaint = endpoint.redact(message), endpoint.redact(complaint)
@@ -106,10 +106,12 @@ def from_response(response: Response, endpoint: Endpoint) -> EndpointError:
         return FinalEndpointError(cause, f"Check {prefix}MODEL against the endpoint's list of models.")
     if status in (404, 405) or says("unexpected endpoint") or (status == 200 and _is_page(text)):
         return FinalEndpointError(cause, _WRONG_PATH.format(prefix=prefix))
-    passing = status in (408, 409, 425, 429) or status > 501
-    passing = passing or (status == 200 and says("overload|rate.?limit|try again|timed? ?out|unavailable"))
+    temporary = status in (408, 409, 425, 429) or status > 501
+    temporary = temporary or (
+        status == 200 and says("overload|rate.?limit|try again|timed? ?out|unavailable")
+    )
     advice = response.headers.get("x-should-retry")
-    if advice == "true" or (passing and advice != "false"):
+    if advice == "true" or (temporary and advice != "false"):
         failure = TemporaryError(cause, "Try again later.")
         failure.wait = _requested_wait(response.headers, text)
         failure.busy = status == 429 or failure.wait is not None
@@ -133,7 +135,7 @@ def _is_page(text: str) -> bool:
 
 
 def _read_error(text: str) -> tuple[str, str, int | None]:
-    """The message for people, the whole complaint to search, and any HTTP status inside it."""
+    """Returns the message to show, the full error text to match patterns in, and any HTTP status in it."""
     if _is_page(text):
         title = re.search(r"<title[^>]{0,200}>([^<]{0,300})", text, re.IGNORECASE)
         message = "an HTML page, not JSON" + (f" ({title[1].strip()})" if title else "")

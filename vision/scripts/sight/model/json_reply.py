@@ -1,4 +1,4 @@
-"""JSON as models write it: inside prose or fences, with a trailing comma, or cut off."""
+"""Reads JSON from a model's reply, even inside prose or code fences, with trailing commas, or cut off."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ def recover_json(text: str) -> object | None:
 
 
 def whole_objects(text: str, key: str) -> list[dict[str, object]]:
-    """Each object that has `key`, however deep, and even where the list around it never ends."""
+    """Each object that has `key`, even if it is nested or the list around it was cut off."""
     return [item for _, _, value in _values(text, inside_broken=True) for item in _having(value, key)]
 
 

@@ -1,4 +1,4 @@
-"""JSON schemas for replies, in the strict form that every endpoint with json_schema takes."""
+"""JSON schemas for replies, in the strict form that all endpoints with schema support accept."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from sight.text import clip
 TEXT: dict[str, object] = {"type": "string"}
 TEXT_OR_NULL: dict[str, object] = {"type": ["string", "null"]}
 INTEGER: dict[str, object] = {"type": "integer"}
-# JSON takes several times the tokens of the text in it.
+# A JSON reply needs several times as many tokens as the plain text in it.
 LONG_REPLY_TOKENS = 8192
 
 

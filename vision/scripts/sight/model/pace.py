@@ -1,4 +1,4 @@
-"""How fast all threads together may call one endpoint."""
+"""A rate limiter for one endpoint, shared by all threads."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ _UNLIMITED = 1024.0
 
 
 class Pace:
-    """A gate around each request. When the endpoint is busy all wait, and then fewer go at once."""
+    """Enter it around each request. When the endpoint is busy, all threads pause and then fewer run."""
 
     def __init__(self) -> None:
         self.successes = 0
@@ -32,12 +32,12 @@ class Pace:
     def slow_down(self, seconds: float) -> None:
         with self._changed:
             now = time.monotonic()
-            if now >= self._resume_at:  # refusals of one burst count once
+            if now >= self._resume_at:  # halve only once for a burst of refusals
                 self._allowed = max(1.0, min(self._allowed, self._running + 1) / 2)
             self._resume_at = max(self._resume_at, now + seconds)
 
     def speed_up(self) -> None:
-        """One more at a time, after about as many successes as may run at once."""
+        """Counts a success. With a limit of N parallel requests, about N successes raise it by one."""
         with self._changed:
             self.successes += 1
             self._allowed = min(_UNLIMITED, self._allowed + 1 / self._allowed)

@@ -1,4 +1,4 @@
-"""Turns whatever an endpoint sent into a clean answer, or into an error with its cause."""
+"""Turns what a protocol read from a response into a clean reply, or into an error that names the cause."""
 
 from __future__ import annotations
 
@@ -7,9 +7,8 @@ import json
 from sight.errors import EndpointError
 from sight.model.cleaning import cut_loop, without_thinking, without_wrappers
 from sight.model.endpoint import HIDDEN, Endpoint
-from sight.model.failures import TemporaryError, ThinkingError, from_response
+from sight.model.failures import TemporaryError, ThinkingError
 from sight.model.request import Request
-from sight.net import Response
 from sight.text import clip
 
 TYPE_CHECKING = False
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 
 _OUT_OF_TOKENS = ("length", "max_tokens", "model_length")
 _FILTERED = ("content_filter", "sensitive", "safety", "refusal")
-_BROKEN_STREAM = "broken stream"
+BROKEN_STREAM = "broken stream"
 
 
 class Reply:
@@ -50,32 +49,35 @@ class Reply:
         return reply
 
 
-def read_reply(response: Response, endpoint: Endpoint, question: Request) -> Reply:
-    document = _document(response) if response.status == 200 else {}
-    choices = document.get("choices")
-    choice = _object(choices[0]) if isinstance(choices, list) and choices else {}
-    finish = str(choice.get("finish_reason") or "").lower()
-    if document.get("error") or choice.get("error") or finish in ("error", "network_error") or not choice:
-        raise _failure(response, endpoint, document, choice)
-
-    message = _object(choice.get("message"))
-    raw = _storable(endpoint.redact(_text_of(message.get("content", choice.get("text")))))
+def make_reply(
+    endpoint: Endpoint,
+    request: Request,
+    text: str,
+    finish: str,
+    *,
+    refusal: object,
+    has_thinking: bool,
+    tokens: tuple[object, object],
+    logprobs: list[tuple[str, float]],
+) -> Reply:
+    """`finish` is why the model stopped, in lower case. `tokens` counts the prompt and the completion."""
+    raw = _storable(endpoint.redact(text))
     reply = Reply(without_wrappers(without_thinking(raw)), endpoint.model)
     reply.raw = raw
-    if message.get("refusal") or not reply.text:
-        raise _no_answer(message, raw, finish, endpoint)
-
+    if refusal and not reply.text:
+        raise EndpointError(f"{endpoint.model} refused: {clip(endpoint.redact(str(refusal)))}")
+    if not reply.text:
+        raise no_answer(endpoint, finish, has_thinking or bool(raw.strip()))
     if finish in _OUT_OF_TOKENS:
         reply.cut_off, reply.flaw = True, "cut off at the token limit"
-    elif finish in (*_FILTERED, _BROKEN_STREAM):
+    elif finish in (*_FILTERED, BROKEN_STREAM):
         reply.cut_off, reply.flaw = True, f"cut off by the endpoint ({finish})"
     if shortened := cut_loop(reply.text, reply.cut_off):
         reply.text, reply.looped, reply.flaw = shortened, True, "cut off where the model fell into a loop"
-    usage = _object(document.get("usage"))
-    reply.prompt_tokens = _count(usage.get("prompt_tokens"))
-    reply.completion_tokens = _count(usage.get("completion_tokens"))
-    reply.logprobs = _logprobs(choice) if HIDDEN not in raw else None
-    if 0 < reply.prompt_tokens < _fewest_tokens(question):
+    reply.prompt_tokens, reply.completion_tokens = map(_count, tokens)
+    if logprobs and HIDDEN not in raw:  # otherwise the tokens would spell out the key
+        reply.logprobs = [(_storable(token), value) for token, value in logprobs]
+    if 0 < reply.prompt_tokens < _fewest_tokens(request):
         reply.warning = (
             f"the endpoint counted only {reply.prompt_tokens} prompt tokens, so it may have dropped "
             "the image and the answer may be invented. Check with see.py --doctor."
@@ -83,98 +85,40 @@ def read_reply(response: Response, endpoint: Endpoint, question: Request) -> Rep
     return reply
 
 
-def _fewest_tokens(question: Request) -> float:
-    """The least that the prompt and its pictures can plausibly cost."""
-    pictures = sum(min(60, view.width * view.height / 1024) if view.data else 60 for view in question.views)
-    return len(question.prompt.encode("utf-8", "replace")) / 4.8 + pictures
+def _fewest_tokens(request: Request) -> float:
+    """A low estimate of the tokens that the prompt and its pictures take."""
+    pictures = sum(min(60, view.width * view.height / 1024) if view.data else 60 for view in request.views)
+    return len(request.prompt.encode("utf-8", "replace")) / 4.8 + pictures
 
 
-def _document(response: Response) -> dict[str, Any]:
-    text = response.body.decode("utf-8-sig", "replace").strip()
-    return _join_stream(text) if text.startswith(("data:", "event:", ":")) else _parse(text)
-
-
-def _join_stream(text: str) -> dict[str, Any]:
-    """Server-sent events that nobody asked for, as the one document that they spell out."""
-    message = {"content": "", "reasoning_content": "", "refusal": ""}
-    choice: dict[str, Any] = {"message": message, "finish_reason": None}
-    joined: dict[str, Any] = {"choices": [choice]}
-    ended = False
-    for line in text.split("\n"):
-        payload = line.removeprefix("data:").strip()
-        ended = ended or payload == "[DONE]"
-        event = _parse(payload)
-        joined.update({name: event[name] for name in ("error", "usage") if event.get(name)})
-        choices = event.get("choices")
-        for piece in map(_object, choices[:1] if isinstance(choices, list) else []):
-            delta = _object(piece.get("delta") or piece.get("message"))
-            for name in message:
-                message[name] += _text_of(delta.get(name))
-            choice.update({name: piece[name] for name in ("error", "finish_reason") if piece.get(name)})
-    choice["finish_reason"] = choice["finish_reason"] or ("stop" if ended else _BROKEN_STREAM)
-    return joined
-
-
-def _failure(
-    response: Response, endpoint: Endpoint, document: dict[str, Any], choice: dict[str, Any]
-) -> EndpointError:
-    if error := document.get("error") or choice.get("error"):
-        response = Response(200, response.headers, json.dumps({"error": error}).encode())
-    elif choice:
-        return TemporaryError(f"{endpoint.model} failed while answering (finish_reason: error)", "Try again.")
-    elif response.status == 200 and (document.get("choices") == [] or not response.body.strip()):
-        return TemporaryError(f"{endpoint.model} gave an empty answer", "Try again, or try another model.")
-    return from_response(response, endpoint)
-
-
-def _no_answer(message: dict[str, Any], raw: str, finish: str, endpoint: Endpoint) -> EndpointError:
-    parts = message.get("content")
-    refusals = [_object(part).get("refusal") for part in parts] if isinstance(parts, list) else []
-    if refusal := message.get("refusal") or next(filter(None, refusals), None):
-        return EndpointError(f"{endpoint.model} refused: {clip(endpoint.redact(str(refusal)))}")
+def no_answer(endpoint: Endpoint, finish: str = "", has_thinking: bool = False) -> EndpointError:
     if finish in _FILTERED:
         return EndpointError(f"the endpoint's content filter refused this picture or question ({finish})")
-    more_tokens = f'Turn thinking off, or raise the cap: {endpoint.prefix}EXTRA_BODY={{"max_tokens": 32000}}.'
+    more_tokens = (
+        f'Turn thinking off, or raise the limit: {endpoint.prefix}EXTRA_BODY={{"max_tokens": 32000}}.'
+    )
     if finish in _OUT_OF_TOKENS:
         return ThinkingError(
             f"{endpoint.model} spent all of max_tokens on thinking, with no answer", more_tokens
         )
-    if raw.strip() or message.get("reasoning_content") or message.get("reasoning"):
+    if has_thinking:
         return EndpointError(f"{endpoint.model} gave only its thinking, and an empty answer", more_tokens)
     return TemporaryError(f"{endpoint.model} gave an empty answer", "Try again, or try another model.")
 
 
-def _text_of(content: object) -> str:
-    if isinstance(content, list):
-        parts = (part if isinstance(part, dict) else {"text": part} for part in content)
-        texts = (part.get("text") for part in parts if part.get("type", "text") in ("text", "output_text"))
-        return "".join(text for text in texts if isinstance(text, str))
-    return content if isinstance(content, str) else ""
-
-
-def _logprobs(choice: dict[str, Any]) -> list[tuple[str, float]] | None:
-    entries = _object(choice.get("logprobs")).get("content")
-    pairs = [
-        (_storable(str(entry.get("token", ""))), float(entry["logprob"]))
-        for entry in map(_object, entries if isinstance(entries, list) else [])
-        if isinstance(entry.get("logprob"), (int, float))
-    ]
-    return pairs or None
-
-
 def _storable(text: str) -> str:
-    """JSON can spell half a surrogate pair, which UTF-8 cannot."""
+    """Replaces lone surrogates, which JSON allows but UTF-8 cannot encode."""
     return text.encode("utf-8", "replace").decode()
 
 
-def _parse(text: str) -> dict[str, Any]:
+def parse_object(text: str) -> dict[str, Any]:
     try:
-        return _object(json.loads(text))
+        return as_object(json.loads(text))
     except (ValueError, RecursionError):
         return {}
 
 
-def _object(value: object) -> dict[str, Any]:
+def as_object(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 

@@ -1,4 +1,4 @@
-"""The body of a request, and what to change in it when an endpoint refuses a parameter."""
+"""A request to a model, and what to change in it when an endpoint refuses a parameter."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ from sight.views.view import View
 DEFAULT_MAX_TOKENS = 4096
 DEFAULT_TEMPERATURE = 0.2
 TOKEN_CAPS = ("max_tokens", "max_completion_tokens")
-# Asked for where they help, and not needed for an answer.
+# Optional parameters: a request still works without them.
 EXTRAS = ("response_format", "logprobs")
 _OTHER_NAMES = {"response_format": "json_schema|json schema|structured output", "logprobs": "log.?prob"}
+_STATED_CAP = r"(?:[\[(]\s*[01]\s*,|at most|less than or equal to|<=|between 1 and)\s*`?(\d+)"
 
 
 class Request:
-    """One request's content. It stands alone, with no history."""
+    """One prompt with its pictures. `parameters` is in cache keys, so it is the same for every protocol."""
 
     def __init__(
         self,
@@ -42,35 +43,28 @@ class Request:
             self.parameters["logprobs"] = True
 
     def showing(self, views: list[View]) -> Request:
-        twin = Request(views, self.prompt)
-        twin.parameters = self.parameters
-        return twin
+        """The same request with other pictures."""
+        other = Request(views, self.prompt)
+        other.parameters = self.parameters
+        return other
 
 
 class Quirks:
-    """What one endpoint has refused so far."""
+    """The parameters that one endpoint has refused so far, and what to send instead."""
 
-    def __init__(self) -> None:
-        self.dropped: frozenset[str] = frozenset()
-        self.cap_name = "max_tokens"
-        self.highest_cap: int | None = None
-
-    def copy(self) -> Quirks:
-        twin = Quirks()
-        vars(twin).update(vars(self))
-        return twin
+    dropped: frozenset[str] = frozenset()
+    cap_name = "max_tokens"
+    highest_cap: int | None = None
 
     def apply(self, parameters: dict[str, object]) -> dict[str, object]:
         changed = dict(parameters)
         cap = changed.pop("max_tokens", None)
         if isinstance(cap, int):
             changed.setdefault(self.cap_name, min(cap, self.highest_cap or cap))
-        return {
-            name: value for name, value in changed.items() if name not in self.dropped and value is not None
-        }
+        return {key: value for key, value in changed.items() if key not in self.dropped and value is not None}
 
     def learn(self, complaint: str, sent: dict[str, object]) -> str | None:
-        """Adapt to a refusal of the parameters `sent`. Returns the change, or None if it names none."""
+        """Adapts to an error message, and describes the change. None if it names no parameter of `sent`."""
         complaint = complaint.lower()
         if "max_tokens" in sent and "max_completion_tokens" in complaint and not _stated_cap(complaint):
             self.cap_name = "max_completion_tokens"
@@ -90,36 +84,25 @@ class Quirks:
         return None
 
     def drop_extras(self, sent: dict[str, object]) -> str | None:
-        """For a refusal that names nothing."""
+        """Drops all optional parameters, for an error message that does not say which was refused."""
         extras = [name for name in EXTRAS if name in sent]
         self.dropped |= set(extras)
         return f"leaving out {' and '.join(extras)}" if extras else None
 
 
 def parameters_for(
-    endpoint: Endpoint, question: Request, quirks: Quirks, changes: dict[str, object]
+    endpoint: Endpoint, request: Request, quirks: Quirks, changes: dict[str, object]
 ) -> dict[str, object]:
-    parameters = {**question.parameters, **changes, **endpoint.extra_body}
+    parameters = {**request.parameters, **changes, **endpoint.extra_body}
     if "max_completion_tokens" in endpoint.extra_body:
         del parameters["max_tokens"]
     return quirks.apply(parameters)
 
 
-def build_body(endpoint: Endpoint, question: Request, parameters: dict[str, object]) -> dict[str, object]:
-    """Pictures come before the text: models read them better so, and servers can reuse their work."""
-    content: list[object] = [
-        {"type": "image_url", "image_url": {"url": _url(view)}} for view in question.views
-    ]
-    content.append({"type": "text", "text": question.prompt})
-    return {"model": endpoint.model, "messages": [{"role": "user", "content": content}], **parameters}
-
-
-def _url(view: View) -> str:
-    return view.url or f"data:{view.mime};base64,{binascii.b2a_base64(view.data, newline=False).decode()}"
+def to_base64(data: bytes) -> str:
+    return binascii.b2a_base64(data, newline=False).decode()
 
 
 def _stated_cap(complaint: str) -> int | None:
-    stated = re.search(
-        r"(?:[\[(]\s*[01]\s*,|at most|less than or equal to|<=|between 1 and)\s*`?(\d+)", complaint
-    )
+    stated = re.search(_STATED_CAP, complaint)
     return int(stated[1]) if stated else None

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from sight.errors import UsageError
 from sight.files import SKILL_FOLDER
-from sight.model.endpoint import Endpoint, completions_url
+from sight.model.endpoint import Endpoint, request_url
 
 MAIN = "VISION_"
 FALLBACK = "VISION_FALLBACK_"
@@ -22,9 +22,8 @@ class Settings:
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = _vision_values(environment)
-        self.home = os.path.abspath(
-            os.path.expanduser(self._environment.get("VISION_HOME") or _data_folder())
-        )
+        home = self._environment.get("VISION_HOME") or _data_folder()
+        self.home = os.path.abspath(os.path.expanduser(home))
         self.file = os.path.join(self.home, "settings.json")
         self._saved = _vision_values(_read_env_block(self.file))
 
@@ -32,7 +31,7 @@ class Settings:
         return self._environment.get(name) or self._saved.get(name)
 
     def origin(self, name: str) -> str | None:
-        """Where the value in force comes from, or None if it is not set."""
+        """Where the value in use comes from, or None if it is not set."""
         return "the environment" if name in self._environment else self.file if name in self._saved else None
 
     def names(self) -> list[str]:
@@ -60,37 +59,40 @@ class Settings:
         return [self.endpoint(prefix) for prefix in ((MAIN, FALLBACK) if has_fallback else (MAIN,))]
 
     def endpoint(self, prefix: str) -> Endpoint:
-        """What the fallback leaves unset comes from the main endpoint, except the key and the extra body."""
-        base = self.get(prefix + "BASE_URL") or self.get("VISION_BASE_URL")
-        url = completions_url(base, prefix + "BASE_URL") if base else "<VISION_BASE_URL>/chat/completions"
+        """The fallback inherits the main URL and model if it has none, but never the key or extra body."""
+        from sight.model.protocols.registry import protocol_for  # slow: it imports http.client
+
+        base = self.get(prefix + "BASE_URL") or self.get("VISION_BASE_URL") or ""
+        protocol = protocol_for(base)
+        ending = protocol.URL_ENDING
+        url = request_url(base, prefix + "BASE_URL", ending) if base else "<VISION_BASE_URL>" + ending
         model = self.get(prefix + "MODEL") or self.get("VISION_MODEL") or "<VISION_MODEL>"
         key = self.get(prefix + "API_KEY") or ""
         if not (key.isascii() and key.isprintable()):
             raise UsageError(
-                f"{prefix}API_KEY holds a line break, a control character or a non-ASCII one",
+                f"{prefix}API_KEY contains a line break, a control character or a non-ASCII one",
                 "Copy the key again, with nothing around it.",
             )
         withheld = bool(key) and not self._key_belongs_to(url, prefix)
-        endpoint = Endpoint(prefix, url, model, "" if withheld else key, self._extra_body(prefix))
+        extra_body = self._extra_body(prefix, protocol.CONTENT_KEY)
+        endpoint = Endpoint(prefix, url, model, "" if withheld else key, extra_body)
         endpoint.key_withheld = withheld
         return endpoint
 
     def _key_belongs_to(self, url: str, prefix: str) -> bool:
-        """A saved key must not follow an address that the environment has changed."""
+        """A key from settings.json is sent only to the server that is saved with it."""
         if prefix + "API_KEY" in self._environment:
             return True
         saved = self._saved.get(prefix + "BASE_URL") or self._saved.get("VISION_BASE_URL")
-        return (
-            bool(saved)
-            and urlsplit(completions_url(str(saved), prefix + "BASE_URL"))[:2] == urlsplit(url)[:2]
-        )
+        saved_url = request_url(saved, prefix + "BASE_URL", "") if saved else ""
+        return urlsplit(saved_url)[:2] == urlsplit(url)[:2]
 
-    def _extra_body(self, prefix: str) -> dict[str, object]:
+    def _extra_body(self, prefix: str, reserved: str) -> dict[str, object]:
         try:
             extra = json.loads(self.get(prefix + "EXTRA_BODY") or "{}")
         except (ValueError, RecursionError):
             extra = None
-        if not isinstance(extra, dict) or "messages" in extra:
+        if not isinstance(extra, dict) or reserved in extra:
             raise UsageError(
                 f"{prefix}EXTRA_BODY is not a JSON object of request parameters",
                 'Write it like {"enable_thinking": false}.',
@@ -127,7 +129,7 @@ def _read_env_block(path: str) -> Mapping[str, object]:
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:
-        if not os.path.exists(path):  # the folder itself is closed to us
+        if not os.path.exists(path):  # we may not read the folder itself
             return {}
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:

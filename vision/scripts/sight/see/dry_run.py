@@ -1,4 +1,4 @@
-"""A session that writes down the requests it would send, and sends and stores nothing."""
+"""A session that records the requests it would send, without sending or storing anything."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from typing import Any
 
 from sight.errors import EndpointError
 from sight.model.endpoint import HIDDEN, Endpoint
+from sight.model.protocols.registry import protocol_for
 from sight.model.reply import Reply
-from sight.model.request import Quirks, Request, build_body, parameters_for
+from sight.model.request import Quirks, Request, parameters_for, to_base64
 from sight.model.settings import MAIN, Settings
 from sight.runner.session import Session
 from sight.see.answer import answer
@@ -26,37 +27,39 @@ class DryRun(Session):
     def __init__(self, settings: Settings, note: Callable[[str], None]) -> None:
         super().__init__(settings, note)
         self.parallel_calls = 1
-        self._questions: list[Request] = []
+        self._requests: list[Request] = []
 
     def endpoints(self) -> list[Endpoint]:
         return [self.settings.endpoint(MAIN)]
 
-    def preview(self, sources: list[Source], ask: Query) -> dict[str, object]:
-        """The first request in full, and the views of all. Calls that depend on a reply are not foreseen."""
-        self._questions = []
+    def preview(self, sources: list[Source], query: Query) -> dict[str, object]:
+        """The first request in full, and every request's views. Leaves out calls that depend on a reply."""
+        self._requests = []
         with contextlib.suppress(_NotSent):
-            answer(self, sources, ask)
-        endpoint, first = self.endpoints()[0], self._questions[0]
-        body: dict[str, Any] = build_body(endpoint, first, parameters_for(endpoint, first, Quirks(), {}))
-        for part, view in zip(body["messages"][0]["content"], first.views):
-            if not view.url:
-                kind, _, encoded = part["image_url"]["url"].partition(",")
-                part["image_url"]["url"] = f"{kind},{encoded[:_SHOWN_BASE64]}... ({len(encoded)} characters)"
-        views = [view.describe() for question in self._questions for view in question.views]
+            answer(self, sources, query)
+        endpoint, first = self.endpoints()[0], self._requests[0]
+        protocol = protocol_for(endpoint.url)
+        parameters = parameters_for(endpoint, first, Quirks(), {})
+        views = [view.describe() for request in self._requests for view in request.views]
         return {
             "url": endpoint.shown_url,
-            "headers": endpoint.headers(HIDDEN),
-            "body": body,
-            "calls": len(self._questions),
+            "headers": protocol.headers(endpoint.url, HIDDEN if endpoint.key else ""),
+            "body": protocol.body(endpoint.model, first, parameters, _abbreviate),
+            "calls": len(self._requests),
             "view_count": len(views),
             "views": views[:_SHOWN_VIEWS],
         }
 
     def _ask_one(
-        self, endpoint: Endpoint, sources: list[Source], question: Request, trace: dict[str, Any]
+        self, endpoint: Endpoint, sources: list[Source], request: Request, trace: dict[str, Any]
     ) -> Reply:
-        self._questions.append(question)
+        self._requests.append(request)
         raise _NotSent("a dry run sends nothing")
+
+
+def _abbreviate(picture: bytes) -> str:
+    encoded = to_base64(picture)
+    return f"{encoded[:_SHOWN_BASE64]}... ({len(encoded)} characters)"
 
 
 class _NotSent(EndpointError):

@@ -1,4 +1,4 @@
-"""A settings file as text. Edits touch only their own characters, so undoing them gives the file back."""
+"""A settings file as text. Edits leave all other characters alone, so undoing them restores the file."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Union
 
 from sight.errors import UsageError
 
-# A key, or the members that pick one element of an array.
+# A key, or the key-value pairs that identify one element of an array.
 Step = Union[str, dict[str, Any]]
 Path = Sequence[Step]
 
@@ -42,15 +42,15 @@ class Document(ABC):
 
     @abstractmethod
     def put(self, path: Path, value: Any) -> list[Change]:
-        """Set a value, making the containers on the way."""
+        """Set a value, creating any missing parent containers."""
 
     @abstractmethod
     def undo(self, change: Change) -> None:
-        """Take a change back, unless the user has edited that value since."""
+        """Undo a change, unless the user has edited that value since."""
 
     @abstractmethod
     def _parse(self) -> None:
-        """Read `text` anew. Raises ValueError, with no text of the file in it: that may be a key."""
+        """Parse `text` again. A ValueError must not quote the file, which may contain a key."""
 
     def broken(self, why: str) -> UsageError:
         return UsageError(

@@ -16,7 +16,7 @@ from sight.bridge.upstream import Upstream
 from sight.errors import UsageError
 from sight.files import read_asset
 
-# The variable that moves the host's folder, its default, the folder inside that, and the proxy's port.
+# For each host: the variable that sets its folder, that variable's default, a subfolder, the proxy's port.
 _PLACES = {
     "claude": ("CLAUDE_CONFIG_DIR", "~/.claude", "", 18471),
     "codex": ("CODEX_HOME", "~/.codex", "", 18472),
@@ -135,13 +135,10 @@ def _text_only_entry(model: str) -> dict[str, Any]:
 
 
 def _sandbox_rules(plan: InstallPlan) -> str:
-    """Only the scripts that need the endpoint. The others write where they are told, so they stay inside."""
+    """Lets the scripts that call the endpoint leave the sandbox. The others write files, so they may not."""
     folders = sorted({plan.skill, os.path.realpath(plan.skill)})
-    paths = [
-        os.path.join(folder, "scripts", f"{name}.py")
-        for folder in folders
-        for name in ("see", "extract", "score")
-    ]
+    scripts = ("see.py", "extract.py", "score.py")
+    paths = [os.path.join(folder, "scripts", script) for folder in folders for script in scripts]
     spellings = list(dict.fromkeys([*paths, *(path.replace(os.sep, "/") for path in paths)]))
     patterns = (json.dumps([PYTHON, path], ensure_ascii=False) for path in spellings)
     return "".join(f'prefix_rule(pattern={pattern}, decision="allow")\n' for pattern in patterns)
@@ -170,7 +167,7 @@ def _opencode_base_url(plan: InstallPlan, options: Options) -> tuple[str, Path]:
 
 
 def _route(plan: InstallPlan, options: Options, name: str, path: Path, inherited: str | None = None) -> None:
-    """Point the base URL at the proxy, and the proxy at what the base URL was."""
+    """Point the base URL at the proxy, and the proxy at the previous base URL."""
     current = plan.document(name).get(*path)
     url = options.upstream or current or plan.old_upstream or inherited
     if not isinstance(url, str) or "{" in url:
@@ -178,13 +175,11 @@ def _route(plan: InstallPlan, options: Options, name: str, path: Path, inherited
             f"{plan.path(name)} has no plain URL in {dotted(path)}",
             "Give the text model's base URL as --upstream.",
         )
-    if "@" in str(current) or "?" in str(current):  # the record keeps it for uninstall
-        raise UsageError(
-            f"{dotted(path)} holds a query or a password", "Move the key to the host's own setting."
-        )
+    if "@" in str(current) or "?" in str(current):  # it would be saved in the install record
+        raise UsageError(f"{dotted(path)} has a query or a password", "Move it to the host's key setting.")
     upstream = Upstream(url)
     if upstream.is_local_port(options.port or 0):
-        raise UsageError(f"{dotted(path)} is the proxy's own address", "Give the text model's as --upstream.")
+        raise UsageError(f"{dotted(path)} is the proxy's own address", "Give the real URL as --upstream.")
     plan.put(name, path, f"http://127.0.0.1:{options.port}")
     plan.record["proxy"] = {"upstream": upstream.url, "port": options.port, "seconds": options.seconds}
     plan.notes.append(f"Requests will reach {upstream.url} through the proxy, which starts with the host.")
@@ -197,12 +192,12 @@ def _add_hook(plan: InstallPlan, options: Options, name: str, event: str, matche
 
 def _add_start_hooks(plan: InstallPlan, name: str) -> None:
     command = _shell_line(_hook_command(plan, "--start-proxy", plan.record_path))
-    for event in ("SessionStart", "UserPromptSubmit"):  # the second revives it within a session
+    for event in ("SessionStart", "UserPromptSubmit"):  # the second restarts a proxy that has died
         plan.add_hook(name, event, "", command, 30)
 
 
 def _hook_command(plan: InstallPlan, *arguments: str) -> list[str]:
-    # A virtual environment may be gone tomorrow, and the skill needs nothing from it.
+    # Use the base Python: a virtual environment may be deleted, and the skill needs nothing from it.
     python = sys.executable if sys.prefix == sys.base_prefix else os.path.realpath(sys.executable)
     return [python, os.path.join(plan.skill, "scripts", "bridge.py"), "hook", *arguments]
 

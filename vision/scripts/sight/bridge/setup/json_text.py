@@ -60,7 +60,7 @@ class JsonText(Document):
         return [*changes, Change(path, value, None)]
 
     def container(self, path: Path, empty: Any) -> list[Change]:
-        """Make sure of an object or array at `path`. The changes restore it once it is empty again."""
+        """Create an object or array at `path` if needed. Undoing the changes restores the original text."""
         node = self.find(path)
         if node is None and not path:
             self._splice(0, 0, "{}" + self.newline)
@@ -116,11 +116,9 @@ class JsonText(Document):
 
     def undo(self, change: Change) -> None:
         node = self.find(change.path)
-        if (
-            node is None
-            or node.value != change.value
-            or (node.value in ({}, []) and not self._is_blank(node))
-        ):
+        if node is None or node.value != change.value:
+            return
+        if node.value in ({}, []) and not self._is_blank(node):  # the user has put a comment in it
             return
         if change.before is not None:
             self._splice(node.start, node.end, change.before)

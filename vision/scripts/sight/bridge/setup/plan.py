@@ -1,7 +1,7 @@
 """An install or uninstall, worked out in memory before any file is written.
 
-The record beside the host's settings lists what an install did. It is no backup: settings hold keys, and
-the user may edit them later. An install undoes the record and then applies anew, so it can run twice.
+A record file beside the host's settings lists what an install changed. We keep no backup, as settings
+contain keys and may be edited later. An install first undoes the recorded one, so it is safe to repeat.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ RECORD = "vision-bridge.json"
 
 
 class InstallPlan:
-    """Starts as the plan to uninstall. Files are named relative to the host's folder."""
+    """A new plan only undoes the last install; an install adds to it. Names are relative to `folder`."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
@@ -52,7 +52,9 @@ class InstallPlan:
         return self._documents[name]
 
     def put(self, name: str, path: Path, value: Any) -> None:
-        self._keep(name, self.document(name).put(path, value), f"{dotted(path)} = {json.dumps(value)}")
+        self._record_changes(
+            name, self.document(name).put(path, value), f"{dotted(path)} = {json.dumps(value)}"
+        )
 
     def add_hook(self, name: str, event: str, matcher: str, command: str, timeout: int) -> None:
         document = self._without_hooks(name, event, command)
@@ -60,10 +62,10 @@ class InstallPlan:
         handler = {"type": "command", "command": command, "timeout": timeout}
         document.add(["hooks", event], {**({"matcher": matcher} if matcher else {}), "hooks": [handler]})
         self.record.setdefault("hooks", {}).setdefault(name, []).append([event, command])
-        self._keep(name, changes, f"hook on {event}{f' ({matcher})' if matcher else ''}: {command}")
+        self._record_changes(name, changes, f"hook on {event}{f' ({matcher})' if matcher else ''}: {command}")
 
     def write(self, name: str, data: bytes) -> None:
-        """A file of our own."""
+        """Plan to write a file that the install owns, unless the user has edited it."""
         current = self._contents.get(name, _read(self.path(name)))
         written = self._old.get("files", {}).get(name)
         if current in (None, data):
@@ -83,7 +85,7 @@ class InstallPlan:
                 self.write(f"skills/vision/{name}", data)
         elif not files.items() <= _files_of(self.skill).items():
             raise UsageError(
-                f"{self.skill} holds another skill, or another version of this one",
+                f"{self.skill} contains another skill, or another version of this one",
                 "Move it away, or run its own scripts/bridge.py.",
             )
 
@@ -97,9 +99,8 @@ class InstallPlan:
         for name, data in pending.items():
             if not _in_skill(name):
                 verb = "remove" if data is None else "edit" if os.path.exists(self.path(name)) else "create"
-                details = self._details.get(
-                    name, ["take back what install added"] * (name in self._documents)
-                )
+                undone = ["remove what the install added"] if name in self._documents else []
+                details = self._details.get(name, undone)
                 lines += [f"{verb} {self.path(name)}", *(f"    {detail}" for detail in details)]
         return lines
 
@@ -109,7 +110,7 @@ class InstallPlan:
         return [path for path, digest in paths.items() if _digest(_read(path)) not in (digest, None)]
 
     def apply(self) -> None:
-        """All of it or, if a write fails, none."""
+        """Write all changes. If a write fails, roll back the ones before it."""
         pending = {self.path(name): data for name, data in self._pending().items()}
         before = {path: _read(path) for path in pending}
         folders = [*self._old.get("folders", []), *self._new_folders()]
@@ -124,7 +125,7 @@ class InstallPlan:
             self._prune(folders)
             raise
         if pending:
-            _store(lease_path(self.record_path), None)  # ends a proxy that runs on the old terms
+            _store(lease_path(self.record_path), None)  # stops a proxy that uses the old settings
         if not self.record:
             self._prune(folders)
 
@@ -140,14 +141,14 @@ class InstallPlan:
                 self._contents[name] = None
 
     def _without_hooks(self, name: str, event: str, command: str) -> JsonText:
-        """A hook is known by its command, so it is found even if the user has changed its time-out."""
+        """A hook is identified by its command, so it is found even if the user has changed its time-out."""
         document = self.document(name)
         assert isinstance(document, JsonText)
         while found := _find_hook(document, event, command):
             document.remove(found)
         return document
 
-    def _keep(self, name: str, changes: list[Change], detail: str) -> None:
+    def _record_changes(self, name: str, changes: list[Change], detail: str) -> None:
         self.record.setdefault("changes", {}).setdefault(name, []).extend(changes)
         self._details.setdefault(name, []).append(detail)
 
@@ -174,7 +175,7 @@ class InstallPlan:
             created = sorted({*self._old.get("created", []), *new})
             folders = sorted({*self._old.get("folders", []), *self._new_folders()})
             record = json.dumps({**self.record, "created": created, "folders": folders}, indent=1)
-            wanted = {RECORD: f"{record}\n".encode(), **wanted}  # first in and last out, in case of a crash
+            wanted = {RECORD: f"{record}\n".encode(), **wanted}  # written first, in case of a crash
         else:
             wanted[RECORD] = None
         return {name: data for name, data in wanted.items() if data != _read(self.path(name))}

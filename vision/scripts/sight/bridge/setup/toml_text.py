@@ -1,4 +1,4 @@
-"""TOML, checked and edited in place. Python 3.9 cannot read it, and no later one can write it."""
+"""TOML, checked and edited in place. The standard library reads it only from 3.11, and never writes it."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class TomlEntry:
 
 
 class TomlText(Document):
-    """Gives and takes strings and booleans. Other values come as their text."""
+    """Reads and writes strings and booleans. Other values are returned as their source text."""
 
     def get(self, *path: Step) -> Any:
         entry = self._entries.get(tuple(path))
@@ -71,7 +71,7 @@ class TomlText(Document):
         entry = self._entries.get(key)
         if entry is None:
             return
-        if change.value == {}:  # a header of ours
+        if change.value == {}:  # a table header that we added
             if entry.kind == "table" and re.compile(_NO_KEYS).match(self.text, entry.tail):
                 gap = self.newline if self.text.endswith(self.newline * 2, 0, entry.lead) else ""
                 self._cut_lines(entry.lead - len(gap), entry.tail)
@@ -119,7 +119,7 @@ class TomlText(Document):
 
 
 class _Reader:
-    """Finds every key's place. The root's `tail` is the end of its last statement."""
+    """Finds the position of every key. The root's `tail` is the end of its last statement."""
 
     def __init__(self, text: str) -> None:
         self._text, self._at = text, 0
