@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 
 from sight.errors import ImageError, UsageError
 from sight.raster.header import format_of
-from sight.runner.pool import in_order  # noqa: F401
 from sight.views.paths import IMAGE_ENDINGS
 
 MAX_IMAGES = 200_000

@@ -56,8 +56,9 @@ def as_completed(
             while started < min(len(tasks), oldest + jobs * _LEAD_PER_JOB):
                 waiting.put(started)
                 started += 1
+            wait = _POLL_SECONDS if deadline is None else min(_POLL_SECONDS, deadline - time.monotonic())
             try:
-                index, result = finished.get(timeout=_POLL_SECONDS)
+                index, result = finished.get(timeout=max(0, wait))
             except queue.Empty:
                 continue
             if isinstance(result, Exception) and (not isinstance(result, VisionError) or is_fatal(result)):
