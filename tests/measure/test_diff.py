@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from sight.measure.blobs import enclosing
 from sight.measure.diff import MAX_BOXES, Difference
+from sight.raster.boxes import enclosing
 from sight.raster.decode import decode
 from support.paths import CORPUS
 from support.sheets import pixels

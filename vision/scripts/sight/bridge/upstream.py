@@ -23,8 +23,7 @@ class Upstream:
             raise UsageError("the upstream is not an http or https URL", "Give the text model's base URL.")
         if parts.query or parts.fragment or "@" in parts.netloc:
             raise UsageError(
-                "the upstream URL has a query or a password",
-                "Remove it: the host sends the key.",
+                "the upstream URL has a query or a password", "Remove it: the host sends the key."
             )
         self.authority = parts.netloc
         self.url = f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 from sight.errors import ImageError
 from sight.raster.image import Box
@@ -99,17 +99,3 @@ def find_blobs(rows: Iterable[int]) -> list[Blob]:
         parent[index] = parent[parent[index]]  # a parent comes earlier, so it already names its root
         groups.setdefault(parent[index], []).append(run)
     return [Blob(group) for group in groups.values()]
-
-
-def enclosing(boxes: Sequence[Box]) -> Box:
-    lefts, tops, rights, bottoms = zip(*boxes)
-    return min(lefts), min(tops), max(rights), max(bottoms)
-
-
-def box_area(box: Box) -> int:
-    return (box[2] - box[0]) * (box[3] - box[1])
-
-
-def shared_area(a: Box, b: Box) -> int:
-    width = min(a[2], b[2]) - max(a[0], b[0])
-    return max(0, width * max(0, min(a[3], b[3]) - max(a[1], b[1])))

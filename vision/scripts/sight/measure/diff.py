@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from sight.measure import planes
-from sight.measure.blobs import enclosing, find_blobs, pack, shared_area, unpack
+from sight.measure.blobs import find_blobs, pack, unpack
 from sight.raster import ops
+from sight.raster.boxes import enclosing, shared_area
 from sight.raster.image import Box, Image
 from sight.raster.lanes import number
 

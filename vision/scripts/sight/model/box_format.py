@@ -11,9 +11,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sight.model.json_reply import recover_json
-from sight.raster.boxes import Edges
 from sight.raster.image import Box
 from sight.views.view import View
+
+Edges = tuple[float, float, float, float]
 
 EDGE_NAMES = ("left", "top", "right", "bottom")
 _PATCH = 28

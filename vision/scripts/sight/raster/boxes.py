@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from sight.raster.image import Box
 
-Edges = tuple[float, float, float, float]  # a box that has not been rounded to pixels
+
+def enclosing(boxes: Sequence[Box]) -> Box:
+    lefts, tops, rights, bottoms = zip(*boxes)
+    return min(lefts), min(tops), max(rights), max(bottoms)
 
 
-def overlap(first: Box | Edges, second: Box | Edges) -> float:
+def box_area(box: Box) -> int:
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def shared_area(a: Box, b: Box) -> int:
+    width = min(a[2], b[2]) - max(a[0], b[0])
+    return max(0, width * max(0, min(a[3], b[3]) - max(a[1], b[1])))
+
+
+def overlap(first: Box, second: Box) -> float:
     """Intersection over union."""
-    width = min(first[2], second[2]) - max(first[0], second[0])
-    height = min(first[3], second[3]) - max(first[1], second[1])
-    shared = max(0, width) * max(0, height)
-    areas = sum((box[2] - box[0]) * (box[3] - box[1]) for box in (first, second))
-    return shared / (areas - shared) if shared else 0.0
+    shared = shared_area(first, second)
+    return shared / (box_area(first) + box_area(second) - shared) if shared else 0.0
 
 
 def centre(box: Box) -> list[int]:
@@ -23,3 +34,7 @@ def centre(box: Box) -> list[int]:
 def clamp(box: Box, width: int, height: int) -> Box:
     """The part of `box` that lies inside a picture of this size."""
     return max(box[0], 0), max(box[1], 0), min(box[2], width), min(box[3], height)
+
+
+def rounded(edges: Sequence[float]) -> Box:
+    return round(edges[0]), round(edges[1]), round(edges[2]), round(edges[3])

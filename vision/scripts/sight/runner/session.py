@@ -175,14 +175,7 @@ class Session:
 
 
 def _cache_key(endpoint: Endpoint, ids: list[str], request: Request) -> str:
-    facts = [
-        endpoint.shown_url,
-        endpoint.model,
-        endpoint.extra_body,
-        ids,
-        request.prompt,
-        request.parameters,
-    ]
+    facts = [endpoint.shown_url, endpoint.model, endpoint.extra_body, ids, request.prompt, request.parameters]
     digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode())
     for view in request.views:
         digest.update(b"%d:" % len(view.data))

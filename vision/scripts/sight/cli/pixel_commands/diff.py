@@ -7,8 +7,8 @@ import argparse
 from sight.cli.console import emit_json
 from sight.cli.pixel_commands.common import add_images, output_path, save_image
 from sight.errors import EXIT_DONE, EXIT_NO
-from sight.measure.blobs import enclosing
 from sight.measure.diff import Difference
+from sight.raster.boxes import enclosing
 from sight.runner.images import open_image
 
 _PNG_DEPTH_OFFSET = 24

@@ -7,9 +7,10 @@ from math import ceil
 
 from sight.measure import planes
 from sight.measure.backdrop import NOISE_TOLERANCE, Backdrop, distance_from, on_color, on_transparency
-from sight.measure.blobs import Count, box_area
+from sight.measure.blobs import Count
 from sight.measure.count.shapes import count_outlines, count_shapes, find_shapes, without_specks
 from sight.raster import ops
+from sight.raster.boxes import box_area
 from sight.raster.image import Box, Color, Image
 from sight.raster.resize import resize
 

@@ -7,10 +7,11 @@ from math import hypot, pi, sqrt
 from typing import Union
 
 from sight.measure.bitmap import Disc
-from sight.measure.blobs import Count, box_area, shared_area
+from sight.measure.blobs import Count
 from sight.measure.count.circles import TRAY, Circle, find_circles
 from sight.measure.count.edges import EdgeMap
 from sight.measure.count.regions import LEVELS, Region, Surface
+from sight.raster.boxes import box_area, shared_area
 from sight.raster.image import Box, Image
 
 WORKING_SIDE = 640

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 from sight.measure import planes
 from sight.measure.bitmap import lobes
-from sight.measure.blobs import Blob, Count, box_area, find_blobs, pack
+from sight.measure.blobs import Blob, Count, find_blobs, pack
+from sight.raster.boxes import box_area
 from sight.raster.image import Box, Image
 
 FAINT = 24

@@ -6,17 +6,10 @@ import json
 import random
 
 from sight.errors import FinalEndpointError
-from sight.model.box_format import (
-    THOUSANDTHS,
-    BoxFormat,
-    canvas_for,
-    family_format,
-    read_boxes,
-    wording,
-)
+from sight.model.box_format import THOUSANDTHS, BoxFormat, canvas_for, family_format, read_boxes, wording
 from sight.model.endpoint import Endpoint
 from sight.prompts import prompt
-from sight.raster.boxes import overlap
+from sight.raster.boxes import overlap, rounded
 from sight.raster.image import Box
 from sight.runner.session import Session
 from sight.views.drawing import draw_target
@@ -77,7 +70,7 @@ def best_fit(trials: list[tuple[Box, list[float]]], canvas: tuple[int, int]) -> 
 
     def worst_overlap(box_format: BoxFormat) -> float:
         placed = ((box_format.to_canvas(numbers, canvas), target) for target, numbers in trials)
-        return min(overlap(box, target) if box else 0.0 for box, target in placed)
+        return min(overlap(rounded(box), target) if box else 0.0 for box, target in placed)
 
     extents = ((1000, 1000), canvas, (1, 1), (100, 100))
     usual = max(

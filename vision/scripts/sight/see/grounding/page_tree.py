@@ -12,35 +12,11 @@ from sight.errors import UsageError
 
 TREE_LIMIT = 20 << 20
 _DEEPEST = 500
-_ROLE_OF_TAG = {
-    "a": "link",
-    "button": "button",
-    "summary": "button",
-    "select": "combobox",
-    "textarea": "textbox",
-}
-_ROLE_OF_INPUT = {
-    "submit": "button",
-    "button": "button",
-    "reset": "button",
-    "checkbox": "checkbox",
-    "radio": "radio",
-}
-_VOID_TAGS = {
-    "area",
-    "base",
-    "br",
-    "col",
-    "embed",
-    "hr",
-    "img",
-    "input",
-    "link",
-    "meta",
-    "source",
-    "track",
-    "wbr",
-}
+_BUTTON_TAGS = dict.fromkeys(("button", "summary"), "button")
+_ROLE_OF_TAG = {**_BUTTON_TAGS, "a": "link", "select": "combobox", "textarea": "textbox"}
+_BUTTON_INPUTS = dict.fromkeys(("submit", "button", "reset"), "button")
+_ROLE_OF_INPUT = {**_BUTTON_INPUTS, "checkbox": "checkbox", "radio": "radio"}
+_VOID_TAGS = "area|base|br|col|embed|hr|img|input|link|meta|source|track|wbr"
 _UNSEEN_TAGS = {"script", "style", "template", "title", "noscript"}
 _CONTROLS = "button|link|textbox|searchbox|combobox|checkbox|radio|switch|slider|tab|menuitem|spinbutton"
 
@@ -150,7 +126,7 @@ class _Page(HTMLParser):
                 control.label = control.label or label
             else:
                 self.texts.append(label)
-        if tag not in _VOID_TAGS and len(self._open) < _DEEPEST:
+        if not re.fullmatch(_VOID_TAGS, tag) and len(self._open) < _DEEPEST:
             self._open.append((tag, hidden, control))
 
     def handle_endtag(self, tag: str) -> None:

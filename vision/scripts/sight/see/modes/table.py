@@ -39,13 +39,8 @@ class Table:
         self.rows += more.rows
 
     def __str__(self) -> str:
-        spans = (
-            "merged: row {row}, column {column} spans {row_span} row(s) and {column_span} column(s)".format(
-                **span
-            )
-            for span in self.merged
-        )
-        return paragraphs(markdown_table(self.rows), "\n".join(spans))
+        line = "merged: row {row}, column {column} spans {row_span} row(s) and {column_span} column(s)"
+        return paragraphs(markdown_table(self.rows), "\n".join(line.format(**span) for span in self.merged))
 
 
 def read(reader: PageReader) -> Answer:
