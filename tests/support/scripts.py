@@ -25,13 +25,17 @@ class Result:
 
 
 def clean_environment(**settings):
-    """This process's environment without the developer's own settings. None unsets a name."""
+    """This process's environment without the developer's own settings or OCR engines. None unsets a name."""
     kept = {
         name: value
         for name, value in os.environ.items()
         if not name.startswith("VISION_") and not name.lower().endswith("_proxy")
     }
-    return {name: str(value) for name, value in {**kept, **settings}.items() if value is not None}
+    return {
+        name: str(value)
+        for name, value in {**kept, "VISION_OCR": "off", **settings}.items()
+        if value is not None
+    }
 
 
 def command_line(script, *arguments, folder=SCRIPTS):

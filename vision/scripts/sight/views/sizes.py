@@ -17,3 +17,21 @@ def fitting_scale(size: tuple[int, int], side: int) -> float:
 
 def scaled(size: tuple[int, int], scale: float) -> tuple[int, int]:
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+class PictureLimit:
+    """The largest picture that a model reads without shrinking it. None means no such limit."""
+
+    def __init__(self, long_side: int, short_side: int | None = None, pixels: int | None = None) -> None:
+        self.long_side = long_side
+        self.short_side = short_side
+        self.pixels = pixels
+
+    def scale_for(self, size: tuple[int, int]) -> float:
+        """The largest scale at which a picture of this size is within the limit. It may be over 1."""
+        scales = [self.long_side / max(size)]
+        if self.short_side:
+            scales.append(self.short_side / min(size))
+        if self.pixels:
+            scales.append((self.pixels / (size[0] * size[1])) ** 0.5)
+        return min(scales)
