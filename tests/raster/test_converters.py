@@ -10,9 +10,9 @@ import pytest
 from PIL import Image as Pillow
 
 from raster.samples import assert_same, difference, exif, opened, ours, saved, scene, theirs
+from sight import programs
 from sight.errors import ImageError, NoConverterError
 from sight.raster.decode import decode
-from sight.raster.foreign import programs
 from sight.raster.foreign.svg import self_contained
 from sight.raster.header import read_header
 from sight.raster.shrink import shrink_jpeg

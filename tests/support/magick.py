@@ -2,7 +2,7 @@
 
 import subprocess
 
-from sight.raster.foreign.programs import find_program
+from sight.programs import find_program
 
 
 def _is_imagemagick(name):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from sight.raster import ops
 from sight.raster.foreign import heif, pdf, svg, tiff
-from sight.raster.foreign.programs import Job, convert
+from sight.raster.foreign.converters import Job, convert
 from sight.raster.image import Header, Image
 from sight.raster.jpeg import structure as jpeg
 

@@ -7,8 +7,9 @@ import os
 import re
 from functools import lru_cache
 
+from sight import programs
 from sight.errors import ImageError
-from sight.raster.foreign import programs
+from sight.raster.foreign import converters
 from sight.raster.image import Header
 from sight.raster.limits import CUT_SHORT, MAX_SIDE, damaged
 
@@ -43,14 +44,15 @@ def _ask_poppler(data: bytes, page: int) -> tuple[int, float, float]:
     )
     program = programs.find_program("pdfinfo") or beside_renderer
     if not program:
-        raise programs.not_installed("pdf")
+        raise converters.not_installed("pdf")
     with programs.private_folder("in.pdf", data) as folder:
         try:
-            report = programs.run([program, "-f", str(page), "-l", str(page), "in.pdf"], folder)
+            command = [program, "-f", str(page), "-l", str(page), "in.pdf"]
+            report = programs.run_program(command, folder).decode("utf-8", "replace")
         except programs.ProgramError as error:
             if "password" in str(error):
                 raise ImageError("the PDF is locked with a password", "Save a copy without one.") from None
-            raise programs.unreadable("pdf", [f"pdfinfo: {error}"]) from None
+            raise converters.unreadable("pdf", [f"pdfinfo: {error}"]) from None
     # Use the last match of each field, because the title comes first and may contain any text.
     counts = re.findall(r"^Pages: +(\d+)", report, re.MULTILINE)
     sizes = re.findall(rf"^Page +{page} size: +{_NUMBER} x {_NUMBER}", report, re.MULTILINE)

@@ -22,7 +22,7 @@ def decode_webp(data: bytes) -> Image:
         stored = decode_stream(webp.lossless[_LOSSLESS_HEADER_BYTES:], width, height)
         rows = map_rows(lambda row: interleave([row[index::4] for index in order]), stored)
         return _on_canvas(Image(width, height, "RGBA"[: len(order)], rows), webp)
-    from sight.raster.foreign.programs import Job, convert
+    from sight.raster.foreign.converters import Job, convert
 
     # Send only the frame, because few converters read animations and some apply the orientation.
     image = convert(Job("webp", container([(LOSSY, webp.lossy)]), webp.frame_size))

@@ -1,22 +1,13 @@
-"""Runs converter programs from PATH, with no shell, a time limit, a private folder and an explicit format."""
+"""Which converter programs read each format, and how they are called: always with an explicit format."""
 
 from __future__ import annotations
 
-import os
-import shutil
-import subprocess
-import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import NamedTuple
 
 from sight.errors import ImageError, NoConverterError
+from sight.programs import ProgramError, find_program, private_folder, run_program
 from sight.raster.foreign.output import read_output, unpremultiplied
 from sight.raster.image import Image
-
-TIME_LIMIT_SECONDS = 60
 
 _MAGICK = "{format}:{input}[0] -colorspace sRGB -strip -depth {depth} pam:out.pam"
 _FFMPEG = (
@@ -70,10 +61,6 @@ class Job(NamedTuple):
     dpi: float = 0
 
 
-class ProgramError(Exception):
-    """One converter failed, so the next should be tried."""
-
-
 def convert(job: Job) -> Image:
     failures = []
     for name, program in _installed(job.format).items():
@@ -105,60 +92,12 @@ def unreadable(format: str, failures: list[str]) -> ImageError:
     )
 
 
-def find_program(name: str, folder: str | None = None) -> str | None:
-    if name == "convert" and sys.platform == "win32":  # Windows's convert.exe is a disk tool
-        return None
-    path = shutil.which(name, path=folder)
-    return path if path and os.path.isabs(path) else None  # Windows also looks in the working directory
-
-
 def _installed(format: str) -> dict[str, str]:
     found = {name: path for name in _FORMATS[format].programs.split() if (path := find_program(name))}
     for new, old in (("magick", "convert"), ("heif-dec", "heif-convert")):  # one program under two names
         if new in found:
             found.pop(old, None)
     return found
-
-
-@contextmanager
-def private_folder(name: str, data: bytes) -> Iterator[Path]:
-    """A temporary folder that holds only this file."""
-    try:
-        with tempfile.TemporaryDirectory(prefix="vision-") as folder:
-            Path(folder, name).write_bytes(data)
-            yield Path(folder)
-    except OSError as error:
-        raise ImageError(
-            f"cannot use a temporary folder for the converter: {error.strerror}",
-            "Set TMPDIR to a writable one.",
-        ) from None
-
-
-def run(command: list[str], folder: Path) -> str:
-    """Run a program and return its output. Our settings are withheld from it, as they include keys."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("VISION_")}
-    environment.update(TMPDIR=str(folder), MAGICK_TEMPORARY_PATH=str(folder), LC_ALL="C")
-    log = folder / "log"  # not a pipe, which a child of the program could hold open past the time limit
-    try:
-        with log.open("wb") as file:
-            code = subprocess.run(
-                command,
-                cwd=folder,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=file,
-                stderr=file,
-                timeout=TIME_LIMIT_SECONDS,
-            ).returncode
-    except subprocess.TimeoutExpired:
-        raise ProgramError(f"stopped after {TIME_LIMIT_SECONDS} seconds") from None
-    except OSError as error:
-        raise ProgramError(error.strerror) from None
-    printed = log.read_text("utf-8", "replace")
-    if code:
-        last_line = printed.strip().rpartition("\n")[2].partition(" @ error/")[0]
-        raise ProgramError("".join(filter(str.isprintable, last_line[:100])) or f"exit code {code}")
-    return printed
 
 
 def _convert_with(name: str, program: str, job: Job) -> Image:
@@ -178,7 +117,7 @@ def _convert_with(name: str, program: str, job: Job) -> Image:
         "height": job.size[1],
     }
     with private_folder(f"in.{job.format}", job.data) as folder:
-        run([program, *_ARGUMENTS[name].format_map(values).split()], folder)
+        run_program([program, *_ARGUMENTS[name].format_map(values).split()], folder)
         # A file of several pictures may come out as out-1.png, out-2.png and so on.
         output = min(folder.glob("out*"), key=lambda path: (len(path.name), path.name), default=None)
         if output is None:

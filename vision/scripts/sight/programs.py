@@ -1,0 +1,169 @@
+"""Finds and runs optional programs: with no shell, a time limit, a private folder and none of our settings.
+
+Importing this module and calling `find_program` are cheap. The slow imports wait until a program is run.
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from sight.errors import ImageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pathlib import Path
+    from subprocess import Popen
+    from tempfile import TemporaryDirectory
+    from typing import IO
+
+TIME_LIMIT_SECONDS = 60
+
+# What `stop_all` must clear up, because a worker thread runs no `finally` when the script is interrupted.
+_children: set[Popen[bytes]] = set()
+_folders: set[TemporaryDirectory[str]] = set()
+
+
+class ProgramError(Exception):
+    """A program did not start, failed or ran out of time. The message is one short, printable line."""
+
+
+def find_program(name: str, folder: str | None = None) -> str | None:
+    """The absolute path of a program on PATH, or in `folder`. The working directory is never searched."""
+    endings = [""]
+    if sys.platform == "win32":
+        if name == "convert":  # Windows's convert.exe is a disk tool
+            return None
+        endings = [""] if name.endswith(".exe") else [".exe", ".cmd", ".bat"]
+    for place in filter(os.path.isabs, [folder] if folder else os.get_exec_path()):
+        for ending in endings:
+            path = os.path.join(place, name + ending)
+            if os.access(path, os.X_OK) and os.path.isfile(path):
+                return path
+    return None
+
+
+@contextmanager
+def private_folder(name: str = "", data: bytes = b"") -> Iterator[Path]:
+    """A temporary folder that only this user can read. With a `name`, it holds that one file."""
+    import tempfile
+    from pathlib import Path
+
+    try:
+        temporary = tempfile.TemporaryDirectory(prefix="vision-")
+        _folders.add(temporary)
+        try:
+            if name:
+                Path(temporary.name, name).write_bytes(data)
+            yield Path(temporary.name)
+        finally:
+            temporary.cleanup()
+            _folders.discard(temporary)
+    except OSError as error:
+        raise ImageError(
+            f"cannot use a temporary folder: {error.strerror}", "Set TMPDIR to a writable one."
+        ) from None
+
+
+def run_program(
+    command: Sequence[str],
+    folder: Path,
+    *,
+    seconds: float | None = None,
+    environment: Mapping[str, str] | None = None,
+) -> bytes:
+    """Run a program in a `private_folder` and return its stdout. Raises ProgramError.
+
+    `environment` is added to ours. It may set LC_ALL, which is otherwise C so that messages can be parsed.
+    """
+    import tempfile
+
+    # A file, because a child of the program could hold a pipe open past the time limit.
+    with tempfile.TemporaryFile(dir=folder) as output:
+        with _running(command, folder, output, seconds, environment):
+            pass
+        output.seek(0)
+        return output.read()
+
+
+@contextmanager
+def stream_program(
+    command: Sequence[str], folder: Path, *, seconds: float | None = None
+) -> Iterator[IO[bytes]]:
+    """Like `run_program`, for output too large to keep. Read the pipe to its end; an exception stops it."""
+    import subprocess
+
+    with _running(command, folder, subprocess.PIPE, seconds, None) as child:
+        assert child.stdout
+        with child.stdout:
+            yield child.stdout
+
+
+@atexit.register
+def stop_all() -> None:
+    """End the programs that are still running, and remove their folders. Call it before `os._exit`."""
+    for child in list(_children):
+        child.kill()
+        child.wait()
+    for temporary in list(_folders):
+        temporary.cleanup()
+
+
+@contextmanager
+def _running(
+    command: Sequence[str],
+    folder: Path,
+    output: IO[bytes] | int,
+    seconds: float | None,
+    environment: Mapping[str, str] | None,
+) -> Iterator[Popen[bytes]]:
+    """Start a program, and on leaving wait for it and check its exit code."""
+    import subprocess
+    import tempfile
+    import threading
+
+    # Our settings include keys, and so may the variables that they name.
+    secret = {value for name, value in os.environ.items() if name.endswith("API_KEY_FROM")}
+    variables = {
+        name: value
+        for name, value in os.environ.items()
+        if not (name.startswith("VISION_") or name.endswith("_API_KEY") or name in secret)
+    }
+    variables.update(TMPDIR=str(folder), MAGICK_TEMPORARY_PATH=str(folder), LC_ALL="C")
+    variables.update(environment or {})
+    seconds = seconds or TIME_LIMIT_SECONDS
+    late = threading.Event()
+
+    def stop_late() -> None:
+        late.set()
+        child.kill()
+
+    timer = threading.Timer(seconds, stop_late)
+    timer.daemon = True
+    with tempfile.TemporaryFile(dir=folder) as log:
+        try:
+            child = subprocess.Popen(
+                command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, stdout=output, stderr=log
+            )
+        except OSError as error:
+            raise ProgramError(error.strerror) from None
+        try:
+            _children.add(child)
+            timer.start()
+            yield child
+            child.wait()
+        finally:
+            timer.cancel()
+            child.kill()
+            child.wait()
+            _children.discard(child)
+        if late.is_set():
+            raise ProgramError(f"stopped after {seconds:g} seconds")
+        if child.returncode:
+            log.seek(0)
+            last_line = log.read().decode("utf-8", "replace").strip().rpartition("\n")[2]
+            reason = "".join(filter(str.isprintable, last_line.partition(" @ error/")[0][:100]))
+            raise ProgramError(reason or f"exit code {child.returncode}")
