@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from sight.measure.grid.sheet import find_grid
+from sight.measure.grid.sheet import find_cells, find_grid
 from support.paths import CORPUS
 from support.sheets import KINDS, PLAIN_KINDS, make_sheet, pixels
 
@@ -94,6 +94,18 @@ def test_touching_tiles_are_read_but_not_certain(columns, rows, size):
     result = find_grid(spaced(columns, rows, size, 0, 0))
     assert (shape_of(result), result["certain"]) == ((columns, rows), False)
     assert shape_of(result["alternative"]) != (columns, rows)
+
+
+@pytest.mark.parametrize(("margin", "spacing"), [(0, 1), (2, 2), (4, 2), (10, 6)])
+def test_boxes_of_cells_leave_out_the_spacing(margin, spacing):
+    _, cells = find_cells(spaced(7, 5, 32, margin, spacing, "white"))
+    x, y = margin + 6 * (32 + spacing), margin + 4 * (32 + spacing)
+    assert (len(cells), cells[-1]) == (35, (6, 4, (x, y, x + 32, y + 32)))
+
+
+def test_only_occupied_cells_have_boxes():
+    _, cells = find_cells(drawn((192, 96), 6, 3, per_row=[6, 6, 1]))
+    assert cells[11:] == [(5, 1, (160, 32, 192, 64)), (0, 2, (0, 64, 32, 96))]
 
 
 def test_a_given_cell_is_taken_as_given():

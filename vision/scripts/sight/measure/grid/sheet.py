@@ -12,7 +12,7 @@ from sight.measure.grid.axis import Axis, read_axes, without_grid_lines
 from sight.measure.grid.certainty import axis_uncertainty, grid_uncertainty, has_even_gutters, similar_cells
 from sight.measure.grid.divisions import Division, Grid, Layout, whole
 from sight.measure.grid.scores import pair_evidence, propose, score
-from sight.raster.image import Image
+from sight.raster.image import Box, Image
 from sight.raster.rows import cut_rows
 
 FINALISTS = 30
@@ -31,7 +31,8 @@ class Sheet:
         self.axes = read_axes(image, mask)
         self.blank = 255 not in mask
 
-    def occupied_per_row(self, grid: Grid) -> list[int]:
+    def occupied_columns(self, grid: Grid) -> list[list[int]]:
+        """For each row of cells, the columns in which something is drawn."""
         noisy = self.backdrop is not None and self.backdrop.noisy
 
         def interiors(division: Division) -> list[tuple[int, int]]:
@@ -41,10 +42,38 @@ class Sheet:
 
         across, down = map(interiors, grid)
         bands = (planes.either(self.rows[top:bottom]) for top, bottom in down)
-        return [sum(255 in band[left:right] for left, right in across) for band in bands]
+        return [[at for at, (left, right) in enumerate(across) if 255 in band[left:right]] for band in bands]
 
 
 def find_grid(image: Image, cell: tuple[float, float] | None = None) -> dict[str, object]:
+    return _read(image, cell)[0]
+
+
+def find_cells(
+    image: Image, cell: tuple[float, float] | None = None
+) -> tuple[dict[str, object], list[tuple[int, int, Box]]]:
+    """The answer of `find_grid`, and the column, row and box of each occupied cell, in reading order."""
+    result, grid, layouts, occupied = _read(image, cell)
+    across, down = map(_extents, grid, layouts)
+    return result, [
+        (column, row, (across[column][0], down[row][0], across[column][1], down[row][1]))
+        for row, columns in enumerate(occupied)
+        for column in columns
+    ]
+
+
+def _extents(division: Division, layout: Layout) -> list[tuple[int, int]]:
+    """Where each cell starts and ends, without the spacing between cells."""
+    size, margin, spacing = layout
+    if not spacing:
+        return division.cells()
+    starts = (margin + index * (size + spacing) for index in range(division.count))
+    return [(int(start + 0.5), min(int(start + size + 0.5), division.axis.length)) for start in starts]
+
+
+def _read(
+    image: Image, cell: tuple[float, float] | None
+) -> tuple[dict[str, object], Grid, list[Layout], list[list[int]]]:
     if cell and (cell[0] > image.width or cell[1] > image.height):
         raise UsageError(f"the cell is larger than the picture, which is {image.width}x{image.height}")
     sheet = Sheet(image)
@@ -65,7 +94,8 @@ def find_grid(image: Image, cell: tuple[float, float] | None = None) -> dict[str
         else:
             reason = grid_uncertainty(grid, probability, sheet.backdrop is not None)
         layouts = _layouts(grid)
-    per_row = sheet.occupied_per_row(grid)
+    occupied = sheet.occupied_columns(grid)
+    per_row = list(map(len, occupied))
     result = {
         **_describe(grid, layouts),
         "margin": [_tidy(layout[1]) for layout in layouts],
@@ -79,7 +109,7 @@ def find_grid(image: Image, cell: tuple[float, float] | None = None) -> dict[str
     if reason:
         result["reason"] = reason
         result["alternative"] = _describe(others[0], _layouts(others[0])) if others else None
-    return result
+    return result, grid, layouts, occupied
 
 
 def _describe(grid: Grid, layouts: list[Layout]) -> dict[str, object]:
