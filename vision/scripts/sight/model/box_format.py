@@ -10,6 +10,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from sight.model.families import family_of
 from sight.model.json_reply import recover_json
 from sight.raster.image import Box
 from sight.views.view import View
@@ -64,12 +65,14 @@ def canvas_for(max_side: int | None) -> tuple[int, int]:
 
 def family_format(model: str, canvas: tuple[int, int]) -> BoxFormat | None:
     """The box format that this family of models was trained on, if it is documented."""
-    name = model.lower()
-    if "gemini" in name:
+    family, version = family_of(model)
+    if family == "gemini":
         return BoxFormat(True, 1000, 1000)
-    if re.search(r"qwen.?2[._-]?5.?vl|claude", name):
+    if family == "claude" or (family, version) == ("qwen", (2, 5)):
         return BoxFormat(False, *canvas)
-    if re.search(r"qwen.?[23].?vl|glm.?4\.[1-9]v|doubao", name):
+    if family == "doubao" or (family == "qwen" and version >= (2, 0)):
+        return THOUSANDTHS
+    if family == "glm" and re.search(r"glm.?4\.[1-9]v", model.lower()):
         return THOUSANDTHS
     return None
 

@@ -11,7 +11,15 @@ from collections.abc import Callable
 from sight import net
 from sight.errors import BudgetError, EndpointError, FinalEndpointError
 from sight.model.endpoint import Endpoint
-from sight.model.failures import RefusedError, TemporaryError, ThinkingError, UrlRefusedError, from_network
+from sight.model.failures import (
+    RefusedError,
+    TemporaryError,
+    ThinkingError,
+    TooLargeError,
+    TooManyImagesError,
+    UrlRefusedError,
+    from_network,
+)
 from sight.model.pace import Pace
 from sight.model.protocols.registry import protocol_for
 from sight.model.reply import Reply
@@ -71,6 +79,11 @@ class Client:
                 if parameters_for(endpoint, request, quirks, more_tokens) == parameters:
                     raise
                 continue
+            except TooManyImagesError as error:
+                if len(request.views) < 2:
+                    raise EndpointError(error.cause, "Run see.py --doctor to check the set-up.") from None
+                error.most = min(error.most, len(request.views) - 1)
+                raise
             except RefusedError as error:
                 failure = error
                 if self._repair(error, request, parameters, quirks):
@@ -122,6 +135,8 @@ class Client:
         change = quirks.learn(error.complaint, sent)
         if not change and any(view.url for view in request.views):
             raise UrlRefusedError(error.cause, error.fix)
+        if not change and error.over_context and request.views:
+            raise TooLargeError(error.cause, error.fix)
         if not change and not error.maybe_temporary:
             change = quirks.drop_extras(sent)
         if change:

@@ -21,11 +21,27 @@ _BAD_KEY = r"(invalid|incorrect|missing).{0,12}api.?key|api.?key.{0,12}(not vali
 _BLIND = (
     r"unknown variant .image_url|support image input|image input is not supported|not a multimodal"
     r"|(does not|doesn't) support (image|vision|multimodal)(?! ?url)|only supported by certain models"
+    r"|at most 0 image"
 )
 _NO_MODEL = r"model.{0,80}(not.found|does not exist|not exist)|(unknown|invalid|no such) model|模型不存在"
 _TOO_LARGE = (
     r"image_too_large|(image|payload|request|entity|file|body).{0,60}(too (large|big)|exceed)"
     r"|exceed.{0,40}(bytes|\bmb\b|pixels|data-uri)|图片.{0,10}(过大|超过)"
+)
+_TOO_MANY_IMAGES = (
+    r"at most \d+ image|too (many image|much media)|(up to|maximum of|more than) (\d+|one) image"
+    r"|(only|just).{0,20}\b(one|1|single) image|single image.{0,20}only|number of bitmaps"
+    r"|(not|n't) (support|allow|accept).{0,12}multi(ple)?.image|multi(ple)?.images?.{0,20}not (supp|allow)"
+    r"|(number of images|image count).{0,40}(exceed|limit)|(exceed|max).{0,20}(number of images|image count)"
+    r"|图(片|像)(的)?(数量|张数|个数|过多)|(最多|仅|只).{0,6}(\d+|一|单)\s*[张个]图|不支持多张?图"
+)
+_MOST_IMAGES = (
+    r"(?:at most|up to|more than|max(?:imum)?(?: allowed| number of images)?(?: allowed)?(?: of| is)?"
+    r"|limit(?: of| is)?|images >|最多\D{0,4})[\s:(]*(\d{1,4})\b(?!\.\d)|最多\D{0,4}(\d{1,4})"
+)
+_OVER_CONTEXT = (
+    r"context.(length|size|window|limit)|maximum model length|(prompt|input) is too long"
+    r"|range of input length|input token count.{0,30}exceeds|exceed.{0,20}model token limit|tokens to keep|prompt\s*超长"
 )
 _WRONG_PATH = "Check {prefix}BASE_URL: for most servers it ends in /v1."
 
@@ -43,10 +59,17 @@ class RefusedError(EndpointError):
 
     complaint = ""
     maybe_temporary = False
+    over_context = False  # the prompt, its pictures and the answer's limit do not fit the model's context
 
 
 class TooLargeError(EndpointError):
     """The endpoint wants a smaller picture."""
+
+
+class TooManyImagesError(EndpointError):
+    """The endpoint takes at most `most` pictures in one request."""
+
+    most = 1
 
 
 class UrlRefusedError(EndpointError):
@@ -100,6 +123,15 @@ def from_response(response: Response, endpoint: Endpoint) -> EndpointError:
         return FinalEndpointError(cause, _key_fix(endpoint))
     if says(_BLIND):
         return FinalEndpointError(cause, f"This model cannot see. Set {prefix}MODEL to a vision model.")
+    if status != 429 and says(_TOO_MANY_IMAGES):
+        crowded = TooManyImagesError(cause, "Send fewer pictures at once, or use another model.")
+        if stated := re.search(_MOST_IMAGES, message, re.IGNORECASE):
+            crowded.most = max(1, int(stated[1] or stated[2]))
+        return crowded
+    if status != 429 and says(_OVER_CONTEXT):
+        overflow = RefusedError(cause, "Give the model a larger context, or set VISION_MAX_SIDE lower.")
+        overflow.complaint, overflow.over_context = complaint, True
+        return overflow
     if status != 429 and (status == 413 or says(_TOO_LARGE)) and not says(r"max_\w*tokens|rate.?limit"):
         return TooLargeError(cause, "Set VISION_MAX_SIDE to a smaller size.")
     if status < 500 and says(_NO_MODEL):

@@ -6,13 +6,14 @@ import binascii
 import re
 
 from sight.model.endpoint import Endpoint
+from sight.model.families import size_switch
 from sight.views.view import View
 
 DEFAULT_MAX_TOKENS = 4096
 DEFAULT_TEMPERATURE = 0.2
 TOKEN_CAPS = ("max_tokens", "max_completion_tokens")
 # Optional parameters: a request still works without them.
-EXTRAS = ("response_format", "logprobs")
+EXTRAS = ("response_format", "logprobs", "detail", "vl_high_resolution_images")
 _OTHER_NAMES = {"response_format": "json_schema|json schema|structured output", "logprobs": "log.?prob"}
 _STATED_CAP = r"(?:[\[(]\s*[01]\s*,|at most|less than or equal to|<=|between 1 and)\s*`?(\d+)"
 
@@ -93,7 +94,12 @@ class Quirks:
 def parameters_for(
     endpoint: Endpoint, request: Request, quirks: Quirks, changes: dict[str, object]
 ) -> dict[str, object]:
-    parameters = {**request.parameters, **changes, **endpoint.extra_body}
+    parameters = {
+        **request.parameters,
+        **size_switch(endpoint, request.views),
+        **changes,
+        **endpoint.extra_body,
+    }
     if "max_completion_tokens" in endpoint.extra_body:
         del parameters["max_tokens"]
     return quirks.apply(parameters)

@@ -15,6 +15,8 @@ from sight.model.endpoint import Endpoint, request_url
 MAIN = "VISION_"
 FALLBACK = "VISION_FALLBACK_"
 DEFAULT_TIMEOUT = 120.0
+# Each has a name that starts with MAIN, and a twin that starts with FALLBACK.
+ENDPOINT_SETTINGS = ("BASE_URL", "MODEL", "PROTOCOL", "API_KEY", "API_KEY_FROM", "HEADERS", "EXTRA_BODY")
 
 
 class Settings:
@@ -45,6 +47,11 @@ class Settings:
     def max_side(self) -> int | None:
         side = self._number("VISION_MAX_SIDE", 64, 16384, "pixels")
         return None if side is None else int(side)
+
+    @property
+    def has_endpoint(self) -> bool:
+        """False only if no endpoint is set up even in part: half a set-up is a mistake to report."""
+        return any(self.get(prefix + name) for prefix in (MAIN, FALLBACK) for name in ENDPOINT_SETTINGS)
 
     def endpoints(self) -> list[Endpoint]:
         """The main endpoint, then the fallback if one is set."""

@@ -33,7 +33,9 @@ def body(
     """`encode` gives a picture's base64, or a short form of it in a dry run."""
     urls = (view.url or f"data:{view.mime};base64,{encode(view.data)}" for view in request.views)
     # Pictures go first: models answer better that way, and servers can cache their work on them.
-    content: list[object] = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+    parameters = dict(parameters)
+    detail = {"detail": parameters.pop("detail")} if "detail" in parameters else {}
+    content: list[object] = [{"type": "image_url", "image_url": {"url": url, **detail}} for url in urls]
     content.append({"type": "text", "text": request.prompt})
     return {"model": model, CONTENT_KEY: [{"role": "user", "content": content}], **parameters}
 
