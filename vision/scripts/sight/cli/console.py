@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]  # `signal` builds three enums at every start
 import argparse
 import gc
 import io
@@ -19,6 +20,11 @@ if TYPE_CHECKING:
 
 EXIT_INTERRUPTED = 130
 EXIT_PIPE_CLOSED = 141
+EXIT_TERMINATED = 143
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, which is how a host ends a slow command. It unwinds and cleans up as Ctrl-C does."""
 
 
 class Parser(argparse.ArgumentParser):
@@ -44,20 +50,27 @@ def run(command: Callable[[list[str]], int]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    _signal.signal(_signal.SIGTERM, _terminate)
     try:
         return command(sys.argv[1:])
     except VisionError as error:
         note(f"error: {error}")
         return error.exit_code
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         note("interrupted")
-        return EXIT_INTERRUPTED
+        return EXIT_TERMINATED if isinstance(stop, Terminated) else EXIT_INTERRUPTED
     except BrokenPipeError:
         # Python flushes stdout again at exit, which would fail the same way.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return EXIT_PIPE_CLOSED
     finally:
         gc.freeze()  # spares the exit a sweep of everything, which is a tenth of a short run
+
+
+def _terminate(*_: object) -> None:
+    # `timeout` signals the process and then its group, and the second must not cut the cleaning short.
+    _signal.signal(_signal.SIGTERM, _signal.SIG_IGN)
+    raise Terminated
 
 
 def emit(text: str) -> None:

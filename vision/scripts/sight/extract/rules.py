@@ -92,13 +92,17 @@ class Rule:
         self.name = name
         self.checks = checks
         self.names = tuple(dict.fromkeys(name for check in checks for name in check.names))
-        self._tolerance = tolerance
+        self.tolerance = tolerance
+
+    def checks_for(self, page_text: str) -> list[Check]:
+        """The checks that count on a page with this text."""
+        return [check for check in self.checks if not check.if_printed or check.if_printed.spans(page_text)]
 
     def apply(self, values: Values, page_text: str = "") -> Outcome:
         failed = []
-        for check in self.checks:
-            outcome = check.apply(values, self._tolerance)
-            if outcome.passed is None or (check.if_printed and not check.if_printed.spans(page_text)):
+        for check in self.checks_for(page_text):
+            outcome = check.apply(values, self.tolerance)
+            if outcome.passed is None:
                 continue
             if outcome.passed:
                 return outcome
@@ -106,6 +110,10 @@ class Rule:
         if not failed:
             return Outcome(None, detail="a field that it needs was not found")
         return failed[0]._replace(names=tuple(dict.fromkeys(name for one in failed for name in one.names)))
+
+
+def rule_error(rule: Rule, detail: str) -> str:
+    return f'the rule "{rule.name}" fails: {detail}'
 
 
 def _parse_side(text: str) -> list[Term]:

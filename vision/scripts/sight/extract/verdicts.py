@@ -10,7 +10,7 @@ from sight.extract.candidates import Candidate, CandidateFinder
 from sight.extract.evidence import ANSWER, CLOSER_LOOK, FORM, LINE, Observation
 from sight.extract.field_values import as_figure
 from sight.extract.labels import RIGHT, WRONG
-from sight.extract.rules import Outcome, Rule, Values
+from sight.extract.rules import Outcome, Rule, Values, rule_error
 from sight.extract.schema import FIGURES, Field
 from sight.store.merge import ABSENT, REVIEW, VERIFIED
 from sight.values.currencies import find_signs
@@ -103,10 +103,6 @@ def apply_rules(
             if name in verdicts:
                 verdicts[name].doubt(rule_error(rule, outcome.detail))
     return outcomes
-
-
-def rule_error(rule: Rule, detail: str) -> str:
-    return f'the rule "{rule.name}" fails: {detail}'
 
 
 def check_value(verdict: Verdict, denials: int, finder: CandidateFinder) -> None:
