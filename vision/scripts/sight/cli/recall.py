@@ -6,7 +6,7 @@ import os
 from argparse import Namespace
 
 from sight.cli.console import emit, emit_json, note, run
-from sight.cli.recall_arguments import build_parser
+from sight.cli.recall_arguments import parse_arguments
 from sight.errors import EXIT_DONE, EXIT_NO, UsageError
 from sight.files import write_atomically
 from sight.model.settings import load_settings
@@ -28,13 +28,7 @@ def main() -> int:
 
 
 def _recall(arguments: list[str]) -> int:
-    parser = build_parser()
-    options, rest = parser.parse_known_args(arguments)
-    # Any text is a query, such as -bash or --force, and words may follow a flag.
-    if options.command == "search":
-        options.words += rest
-    elif rest:
-        parser.error(f"unrecognized arguments: {clip(' '.join(rest), 100)}")
+    options = parse_arguments(arguments)
     archive = Archive(load_settings().home)
     try:
         return _COMMANDS[options.command](archive, options)
@@ -79,16 +73,16 @@ def _show(archive: Archive, options: Namespace) -> int:
 
 
 def _confirm(archive: Archive, options: Namespace) -> int:
+    from sight.cli.recall_confirm import parse_choices
     from sight.records.confirm import confirm
 
-    if bool(options.value) == options.absent:
-        raise UsageError("confirm takes either a VALUE or --absent")
-    image, text = _image_id(options.image), None if options.absent else " ".join(options.value)
-    path, before, value = confirm(archive, image, options.field, text, options.locale)
-    was = before["status"]
-    if before.get("value") is not None:
-        was = f"{clip(before['value'], 100)}, {was}"
-    emit(f"{image} {path}: {'absent' if value is None else value}, confirmed (was {was})")
+    choices, locale = parse_choices(options.words)
+    images = {choice.picture: [_image_id(choice.picture)] for choice in choices}
+    for image, path, before, decision in confirm(archive, choices, images, locale):
+        was, value = before["status"], decision["value"]
+        if before.get("value") is not None:
+            was = f"{clip(before['value'], 100)}, {was}"
+        emit(f"{image} {path}: {'absent' if value is None else value}, confirmed (was {was})")
     return EXIT_DONE
 
 

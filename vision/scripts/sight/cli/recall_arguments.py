@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from argparse import RawDescriptionHelpFormatter
+from argparse import Namespace, RawDescriptionHelpFormatter
 
 from sight.cli.console import Parser, positive
+from sight.text import clip
 
 _EXAMPLES = """\
 examples:
   recall.py search acme invoice --since yesterday
-  recall.py confirm img-3f9a1c0b77de total 80.90
+  recall.py confirm img-3f9a1c0b77de total 80.90 img-52c0e1aa9d04 tax --absent
   recall.py sum total --by week --from receipts.jsonl
   recall.py sum total --where "date >= 2025-03-01 and merchant ~ taxi"
   recall.py export -o receipts.xlsx --sort date --by week
@@ -18,7 +19,22 @@ examples:
 _COLUMN = "a field, or day, week, month or year"
 
 
-def build_parser() -> Parser:
+def parse_arguments(arguments: list[str]) -> Namespace:
+    if arguments[:1] == ["confirm"] and not {"-h", "--help"}.intersection(arguments):
+        return Namespace(command="confirm", words=arguments[1:])
+    parser = _build_parser()
+    options, rest = parser.parse_known_args(arguments)
+    # Any text is a query, such as -bash or --force, and words may follow a flag.
+    if options.command == "search":
+        options.words += rest
+    elif options.command == "confirm":
+        options.words = arguments[1:]
+    elif rest:
+        parser.error(f"unrecognized arguments: {clip(' '.join(rest), 100)}")
+    return options
+
+
+def _build_parser() -> Parser:
     parser = Parser(
         prog="recall.py",
         description="Search, add up and export what was seen. No command here calls a model.",
@@ -44,11 +60,14 @@ def build_parser() -> Parser:
     show.add_argument("image", metavar="ID", help="an id, or the picture's file")
     show.add_argument("--full", action="store_true", help="print everything, however long")
 
-    confirm = command("confirm", "set a field to the user's value, which overrides any reading")
-    confirm.add_argument("image", metavar="ID")
+    # These only make its --help: recall_confirm.py reads the arguments.
+    confirm = command("confirm", "set fields to the user's values, which override any reading")
+    confirm.usage = "recall.py confirm ID FIELD VALUE [ID FIELD VALUE]... [--locale TAG]"
+    confirm.add_argument("image", metavar="ID", help="an id, or the picture's file")
     confirm.add_argument("field", metavar="FIELD", help="such as total, or items.2.amount")
-    confirm.add_argument("value", nargs="*", metavar="VALUE")
-    confirm.add_argument("--absent", action="store_true", help="the picture has no such value")
+    confirm.add_argument("words", nargs="*", metavar="VALUE", help="such as 80.90, -12,50 or 2018-03-05")
+    confirm.add_argument("--absent", action="store_true", help="in place of a VALUE: the picture has none")
+    confirm.add_argument("--value", metavar="TEXT", help="in place of a VALUE that looks like a flag")
     _add_locale(confirm)
 
     forget = command("forget", "erase pictures and all that is stored about them")

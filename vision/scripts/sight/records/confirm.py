@@ -1,6 +1,9 @@
-"""Recording the user's decision on a field."""
+"""Recording the user's decisions on fields."""
 
 from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 from sight.errors import UsageError
 from sight.records.collection import type_of
@@ -8,29 +11,66 @@ from sight.records.typed_values import normalise
 from sight.store.archive import Archive
 from sight.store.merge import Field, each_field, plain
 from sight.store.records import add_decision
+from sight.text import clip
+
+
+class Choice(NamedTuple):
+    """One decision as the user typed it. A `text` of None marks the field absent."""
+
+    picture: str
+    field: str
+    text: str | None
+
+
+class Confirmation(NamedTuple):
+    image: str
+    path: str
+    before: Field
+    decision: dict[str, Any]
 
 
 def confirm(
-    archive: Archive, image: str, name: str, text: str | None, locale: str | None
-) -> tuple[str, Field, str | None]:
-    """Returns the field's path, the old field and its new value. A `text` of None marks it absent."""
-    records = [entry.body for entry in archive.entries(image) if entry.schema is not None]
+    archive: Archive, choices: Sequence[Choice], images: Mapping[str, Sequence[str]], locale: str | None
+) -> list[Confirmation]:
+    """Records all the choices or none. `images` gives the ids that each choice's picture stands for."""
+    confirmations = []
+    for choice in choices:
+        try:
+            confirmations += _check(archive, choice, images[choice.picture], locale)
+        except UsageError as error:
+            if len(choices) == 1:
+                raise
+            where = clip(f"{choice.picture} {choice.field}", 200)
+            raise UsageError(f"{where}: {error.cause}; nothing was recorded", error.fix) from None
+    with archive.database.writing() as connection:
+        for one in confirmations:
+            add_decision(connection, one.image, one.path, one.decision)
+    return confirmations
+
+
+def _check(archive: Archive, choice: Choice, images: Sequence[str], locale: str | None) -> list[Confirmation]:
+    records = [entry.body for image in images for entry in archive.entries(image) if entry.schema is not None]
     if not records:
-        raise UsageError(f"no record is stored for {image}", "Read it with extract.py first.")
+        raise UsageError(f"no record is stored for {images[0]}", "Read it with extract.py first.")
     fields = [(record, path, field) for record in records for path, field in each_field(record)]
-    matches = [one for one in fields if one[1] == name] or [
-        one for one in fields if plain(one[1]) == plain(name)
+    matches = [one for one in fields if one[1] == choice.field] or [
+        one for one in fields if plain(one[1]) == plain(choice.field)
     ]
     if not matches:
         names = ", ".join(list(dict.fromkeys(path for _, path, _ in fields))[:30])
-        raise UsageError(f"{image} has no field {name!r}", f"Its fields are: {names}.")
-    record, path, field = matches[0]
-    if text is not None and not text.strip():
+        raise UsageError(f"{records[0]['image']} has no field {choice.field!r}", f"Its fields are: {names}.")
+    if choice.text is not None and not choice.text.strip():
         raise UsageError("the value is empty", "Use --absent if the picture has no such value.")
-    value = None if text is None else normalise(text, type_of(path, [field]), locale)
-    decision = (
-        {"value": value} if path in record["fields"] else {"value": value, "rows": len(record["items"])}
-    )
-    with archive.database.writing() as connection:
-        add_decision(connection, image, path, decision)
-    return path, field, value
+    found: dict[str, Confirmation] = {}
+    for record, path, field in matches:
+        value = None if choice.text is None else normalise(choice.text, type_of(path, [field]), locale)
+        decision: dict[str, Any] = {"value": value, "typed": choice.text}
+        if path not in record["fields"]:
+            decision["rows"] = len(record["items"])
+        found.setdefault(record["image"], Confirmation(record["image"], path, field, decision))
+    if len(found) > 1 and any("rows" in one.decision for one in found.values()):
+        raise UsageError(
+            f"{choice.picture} was read with different masks, so its rows may be numbered differently",
+            f"Give one of these ids: {', '.join(found)}.",
+        )
+    return list(found.values())
