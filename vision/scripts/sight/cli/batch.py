@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from sight.cli.console import emit_json, note
 from sight.errors import EXIT_DONE, EXIT_NO, EXIT_PARTIAL, EndpointError, VisionError
 from sight.runner.batch import expand
-from sight.runner.pool import in_order, is_fatal
+from sight.runner.pool import as_completed, is_fatal
 from sight.runner.processes import ProcessPool
 from sight.runner.session import Session
 from sight.text import counted
@@ -26,6 +26,25 @@ _PROGRESS_SECONDS = 5
 _HOPELESS_FAILURES = 10
 
 
+class LinePrinter:
+    """Prints a batch's lines in input order, each as soon as those before it are there."""
+
+    def __init__(self) -> None:
+        self._early: dict[int, dict[str, Any]] = {}
+        self._next = 0
+
+    def put(self, place: int, line: dict[str, Any]) -> None:
+        self._early[place] = line
+        while self._next in self._early:
+            emit_json(self._early.pop(self._next))
+            self._next += 1
+
+    def flush(self) -> None:
+        """Prints the lines that wait for an image which will never be finished."""
+        for place in sorted(self._early):
+            emit_json(self._early.pop(place))
+
+
 def run_batch(
     session: Session,
     arguments: list[str],
@@ -34,36 +53,61 @@ def run_batch(
     jobs: int | None,
     only: str | None = None,
     masks: Sequence[str] = (),
+    needs_model: bool = True,
 ) -> int:
     """Print the line that `work` gives for each image, and return the batch's exit code."""
-    session.endpoints()  # a missing setting is one error, not one for each image
-    names = expand(arguments, note)
+    if needs_model or only:
+        session.endpoints()  # a missing setting is one error, not one for each image
+    names, printer = expand(arguments, note), LinePrinter()
+    try:
+        return read_all(
+            session, names, lambda name: read_one(session, name, work, only, masks), jobs, printer.put
+        )
+    except KeyboardInterrupt:
+        printer.flush()
+        raise
 
-    def read(name: str) -> Outcome:
-        source = session.open(name, masks)
-        named = {"image": source.id, "source": source.name}
-        try:
-            if only:
-                from sight.see.triage import is_ruled_out
 
-                if is_ruled_out(session, source, only):
-                    return {**named, "skipped": f"the thumbnail's answer was no: {only}"}, EXIT_DONE
-            return work(source)
-        except VisionError as error:
-            if is_fatal(error):
-                raise
-            return {**named, "error": error.one_line}, error.exit_code
+def read_one(
+    session: Session, name: str, work: Callable[[Source], Outcome], only: str | None, masks: Sequence[str]
+) -> Outcome:
+    """The line and the exit code of one image."""
+    source = session.open(name, masks)
+    named = {"image": source.id, "source": source.name}
+    try:
+        if only:
+            from sight.see.triage import is_ruled_out
 
+            if is_ruled_out(session, source, only):
+                return {**named, "skipped": f"the thumbnail's answer was no: {only}"}, EXIT_DONE
+        return work(source)
+    except VisionError as error:
+        if is_fatal(error):
+            raise
+        return {**named, "error": error.one_line}, error.exit_code
+
+
+def read_all(
+    session: Session,
+    names: list[str],
+    read: Callable[[str], Outcome],
+    jobs: int | None,
+    put: Callable[[int, dict[str, Any]], None],
+) -> int:
+    """Gives `put` each image's place and line as it finishes, and returns the batch's exit code."""
     codes: Counter[int] = Counter()
     kinds: Counter[str] = Counter()
     with running(session, len(names), kinds) as advance:
-        for name, result in in_order(names, read, jobs):
+        for place, result in as_completed(names, read, jobs):
             if isinstance(result, VisionError):
-                result = {"image": None, "source": name[:300], "error": result.one_line}, result.exit_code
+                result = (
+                    {"image": None, "source": names[place][:300], "error": result.one_line},
+                    result.exit_code,
+                )
             line, code = result
             codes[code] += 1
             advance("failed" if "error" in line else "skipped" if "skipped" in line else "read")
-            emit_json(line)
+            put(place, line)
             if codes[EndpointError.exit_code] == sum(codes.values()) == _HOPELESS_FAILURES < len(names):
                 raise EndpointError(
                     f"stopped, as the first {_HOPELESS_FAILURES} images all failed", line["error"]

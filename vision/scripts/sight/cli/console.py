@@ -74,7 +74,7 @@ def _terminate(*_: object) -> None:
 
 
 def emit(text: str) -> None:
-    sys.stdout.write(_harmless(text) + "\n")
+    sys.stdout.write(harmless(text) + "\n")
     sys.stdout.flush()
 
 
@@ -83,11 +83,11 @@ def emit_json(value: object) -> None:
 
 
 def note(text: str) -> None:
-    sys.stderr.write(_harmless(text) + "\n")
+    sys.stderr.write(harmless(text) + "\n")
     sys.stderr.flush()
 
 
-def _harmless(text: str) -> str:
+def harmless(text: str) -> str:
     """A host turns a printed data: URI back into an image, and a terminal obeys escape codes."""
     if ";base64," in text:
         text = re.sub(r"(data:[\w/+.-]{1,80};base64,)[A-Za-z0-9+/=]{25,}", r"\1...", text)

@@ -30,8 +30,10 @@ class ProcessPool:
     def __init__(self) -> None:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         self._turns = threading.Semaphore(cores)
+        self._lock = threading.Lock()
         self._idle: list[Popen[bytes]] = []
         self._started: list[Popen[bytes]] = []
+        self._folders: list[str] = []  # the workers' temporary files, which a killed worker cannot remove
         self._closed = False
 
     def run(self, function: Callable[..., Any], source: Source, *arguments: object) -> Any:
@@ -41,7 +43,8 @@ class ProcessPool:
         import pickle
 
         with self._turns:
-            worker = self._take()
+            with self._lock:
+                worker = self._take()
             if worker is None:
                 return function(source, *arguments)
             assert worker.stdin and worker.stdout
@@ -60,13 +63,25 @@ class ProcessPool:
         return result
 
     def close(self) -> None:
-        self._closed = True
+        with self._lock:
+            self._closed = True
+        if not self._started:
+            return
+        import shutil
+        import signal
+
         for worker in self._started:
+            if sys.platform != "win32":
+                with contextlib.suppress(OSError):
+                    os.killpg(worker.pid, signal.SIGKILL)  # its group holds any converter that it runs
             worker.kill()
             worker.wait()
+        for folder in self._folders:
+            shutil.rmtree(folder, ignore_errors=True)
 
     def _take(self) -> Popen[bytes] | None:
         import subprocess
+        import tempfile
 
         if self._closed:
             raise ImageError("the batch has ended")
@@ -74,8 +89,11 @@ class ProcessPool:
             return self._idle.pop()
         flags = "-ISB" if sys.dont_write_bytecode else "-IS"
         try:
+            folder = tempfile.mkdtemp(prefix="vision-")
+            self._folders.append(folder)
             worker = subprocess.Popen(
                 [sys.executable, flags, "-c", _START, *sys.path],
+                env={**os.environ, "TMPDIR": folder},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -90,8 +108,10 @@ class ProcessPool:
 
 def serve() -> None:
     """The main loop of a worker. It ends with an EOFError when the pipe closes."""
+    import atexit
     import pickle
 
+    atexit.register(os.rmdir, os.environ["TMPDIR"])  # for a parent that was killed outright
     while True:
         function, arguments = pickle.load(sys.stdin.buffer)
         outcome: tuple[object, Exception | None]
