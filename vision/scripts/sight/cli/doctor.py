@@ -9,9 +9,10 @@ import sys
 from sight.cli.console import emit, note
 from sight.errors import EXIT_DONE, EndpointError
 from sight.model.endpoint import HIDDEN, Endpoint
+from sight.model.families import picture_limit
 from sight.model.settings import DEFAULT_TIMEOUT, Settings
 from sight.runner.session import Session
-from sight.see.eye_test import eye_test
+from sight.see.eye_test import eye_test, most_pictures, readable_side
 from sight.see.grounding.calibration import measure
 from sight.text import clip
 
@@ -20,7 +21,7 @@ _ALWAYS_SHOWN = {
     "VISION_MODEL": "not set",
     "VISION_API_KEY": "not set",
     "VISION_TIMEOUT": f"{DEFAULT_TIMEOUT:g} (default)",
-    "VISION_MAX_SIDE": "not set (2048 as it is, else fitted to 1600)",
+    "VISION_MAX_SIDE": "not set (the model's own limit; if unknown, 2048 as it is, else fitted to 1600)",
 }
 
 
@@ -38,7 +39,7 @@ def doctor(settings: Settings, dry_run: bool) -> int:
     try:
         return max(_examine(session, endpoint) for endpoint in endpoints)
     finally:
-        session.store.close()
+        session.close()
 
 
 def _shown(settings: Settings, name: str) -> str:
@@ -69,8 +70,36 @@ def _examine(session: Session, endpoint: Endpoint) -> int:
             f"  sight: FAILED, the picture showed {trial.drawn}, but the model said: {clip(trial.said, 120)}"
         )
         emit(f"  fix: It misreads, or its server drops images. Set {endpoint.prefix}MODEL to a vision model.")
+    if trial.passed:
+        for name, test in (("size", _size), ("pictures", _pictures)):
+            try:
+                emit(f"  {name}: {test(session, endpoint)}")
+            except EndpointError as error:
+                emit(f"  {name}: not measured, {error.one_line}")
     emit(f"  boxes: {_boxes(session, endpoint)}")
     return EXIT_DONE if trial.passed else EndpointError.exit_code
+
+
+def _size(session: Session, endpoint: Endpoint) -> str:
+    if session.settings.max_side:
+        return f"up to {session.settings.max_side} px, as VISION_MAX_SIDE says"
+    if known := picture_limit(endpoint):
+        return "up to {}x{} px at 4:3, as its family is documented to read".format(
+            *known.size_within(known.long_side, known.long_side * 3 // 4)
+        )
+    side = readable_side(session, endpoint)
+    session.abilities.remember(endpoint, side=side)
+    if side is None:
+        return "unknown, it read no line of an eye chart. If it misreads, set VISION_MAX_SIDE=512."
+    return f"up to {side} px, measured with an eye chart and remembered"
+
+
+def _pictures(session: Session, endpoint: Endpoint) -> str:
+    most = most_pictures(session, endpoint)
+    session.abilities.remember(endpoint, pictures=most)
+    if most is None:
+        return "several in one request"
+    return f"{most} in one request, so a large image is read in parts; remembered"
 
 
 def _boxes(session: Session, endpoint: Endpoint) -> str:

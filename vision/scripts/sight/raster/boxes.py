@@ -38,3 +38,13 @@ def clamp(box: Box, width: int, height: int) -> Box:
 
 def rounded(edges: Sequence[float]) -> Box:
     return round(edges[0]), round(edges[1]), round(edges[2]), round(edges[3])
+
+
+def padded(box: Box, across: int, down: int, bounds: Box) -> Box:
+    """`box` with a margin on each side, as far as `bounds` allow."""
+    return (
+        max(bounds[0], box[0] - across),
+        max(bounds[1], box[1] - down),
+        min(bounds[2], box[2] + across),
+        min(bounds[3], box[3] + down),
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
 import threading
@@ -11,10 +12,11 @@ from collections.abc import Callable, Sequence
 from sight.errors import EndpointError, FinalEndpointError, ImageError
 from sight.model.client import Client
 from sight.model.endpoint import Endpoint
-from sight.model.failures import TooLargeError, UrlRefusedError
+from sight.model.failures import TooLargeError, TooManyImagesError, UrlRefusedError
 from sight.model.reply import Reply
 from sight.model.request import Request
 from sight.model.settings import Settings
+from sight.runner.abilities import Abilities
 from sight.runner.images import open_image
 from sight.store.store import Store
 from sight.views.source import Source
@@ -23,6 +25,8 @@ from sight.views.view import View
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, TypeVar
+
+    from sight.runner.ocr import OcrReader
 
     Result = TypeVar("Result")
 
@@ -53,6 +57,21 @@ class Session:
         self.learned: dict[str, str] = {}
         self.learning_lock = threading.Lock()
         self._noted: set[str] = set()
+
+    @functools.cached_property
+    def abilities(self) -> Abilities:
+        return Abilities(self.settings, self.store)
+
+    @functools.cached_property
+    def ocr(self) -> OcrReader:
+        from sight.runner.ocr import open_ocr
+
+        return open_ocr(self.settings, None if self.dry else self.store, self.note_once)
+
+    def close(self) -> None:
+        if "ocr" in vars(self):
+            self.ocr.close()
+        self.store.close()
 
     def note_once(self, text: str) -> None:
         if text not in self._noted:
@@ -120,7 +139,7 @@ class Session:
         try:
             return job(main)
         except EndpointError as error:
-            if not fallbacks or isinstance(error, UrlRefusedError):
+            if not fallbacks or isinstance(error, (UrlRefusedError, TooManyImagesError)):
                 raise
             self.note_once(f"note: asking the fallback, {fallbacks[0].model}, because {error.cause}")
             try:
@@ -145,6 +164,8 @@ class Session:
         try:
             reply = self._send_shrinking(endpoint, request)
         except EndpointError as error:
+            if isinstance(error, TooManyImagesError):
+                self.abilities.remember(endpoint, pictures=error.most)
             call.update(error=error.cause, seconds=round(time.monotonic() - started, 3))
             self.store.put_call(key, ids, call, reusable=False)
             raise _naming_format(error, request.views) from None
@@ -153,25 +174,28 @@ class Session:
         return reply
 
     def _send_shrinking(self, endpoint: Endpoint, request: Request) -> Reply:
-        for _ in range(MOST_SHRINKS):
+        shrinks = 0
+        while True:
             try:
-                return self.client.ask(endpoint, request)
+                reply = self.client.ask(endpoint, request)
+                break
             except TooLargeError as error:
                 from sight.views.encoding import shrunk
 
                 if any(view.url for view in request.views):
                     raise UrlRefusedError(error.cause, error.fix) from None
-                if not all(view.may_shrink for view in request.views):
+                if shrinks == MOST_SHRINKS or not all(view.may_shrink for view in request.views):
                     raise
                 try:
                     request = request.showing([shrunk(view) for view in request.views])
                 except ImageError:
                     raise error from None
-                size = f"{request.views[0].width}x{request.views[0].height}"
-                self.note_once(
-                    f"note: too large for the endpoint; shrunk to {size}, so small print may be misread"
-                )
-        return self.client.ask(endpoint, request)
+                shrinks += 1
+        if shrinks:  # kept with the reply, so that a cached answer carries it too
+            size = f"{request.views[0].width}x{request.views[0].height}"
+            warning = f"too large for the endpoint; shrunk to {size}, so small print may be misread"
+            reply.warning = "; ".join(filter(None, (warning, reply.warning)))
+        return reply
 
 
 def _cache_key(endpoint: Endpoint, ids: list[str], request: Request) -> str:
@@ -186,7 +210,7 @@ def _cache_key(endpoint: Endpoint, ids: list[str], request: Request) -> str:
 def _naming_format(error: EndpointError, views: list[View]) -> EndpointError:
     """Endpoints seldom say that it was the format they refused."""
     unusual = [view.mime for view in views if view.data and view.mime not in ("image/png", "image/jpeg")]
-    if not unusual or isinstance(error, FinalEndpointError):
+    if not unusual or isinstance(error, (FinalEndpointError, TooManyImagesError)):
         return error
     name = unusual[0].partition("/")[2].upper().replace("WEBP", "WebP")
     return EndpointError(

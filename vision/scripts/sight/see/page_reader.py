@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import json
-import os
 from collections.abc import Callable, Sequence
+from itertools import groupby
 
 from sight.errors import BudgetError, EndpointError, VisionError
+from sight.model.failures import RefusedError, TooLargeError, TooManyImagesError
 from sight.model.reply import Reply
 from sight.prompts import paragraphs
 from sight.runner.session import Session
+from sight.see.legend import Legend
 from sight.see.query import Query
-from sight.views.boxes import format_box
 from sight.views.plan import ViewPlan, plan_raw, plan_views
 from sight.views.sizes import BYTE_BUDGET
 from sight.views.source import Source
@@ -21,21 +21,19 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# Several images share one request, and endpoints limit how many pictures it may hold.
-MOST_PICTURES = 10
+# With more tiles than this in one request, models lose track of them, and some endpoints shrink them all.
+MOST_PICTURES = 16
 
 
-class ViewReply:
-    """A view with the model's reply about it, or with the error that prevented one."""
+class Part:
+    """Views that went in one request, with the model's reply or the error that prevented one."""
 
-    def __init__(self, view: View, reply: Reply | None, error: VisionError | None = None) -> None:
-        self.view = view
-        self.reply = reply
-        self.error = error
-
-    @property
-    def place(self) -> str:
-        return f"{self.view.label}, box {format_box(self.view.box)}"
+    def __init__(self, views: list[View], place: str) -> None:
+        self.views = views
+        self.view = views[0]
+        self.place = place
+        self.reply: Reply | None = None
+        self.error: VisionError | None = None
 
     @property
     def gap(self) -> str:
@@ -44,65 +42,146 @@ class ViewReply:
             return f"[GAP: {self.place} could not be read]"
         return f"[GAP: the rest of {self.place} was {self.reply.flaw}]" if self.reply.flaw else ""
 
+    @property
+    def text(self) -> str:
+        return "\n".join(filter(None, (self.reply.text if self.reply else "", self.gap)))
+
+    @property
+    def is_silent(self) -> bool:
+        """True if the model said that this part holds nothing of use."""
+        return self.text.strip(" \n.*`\"'").upper() in ("NOT HERE", "NO TEXT")
+
 
 class PageReader:
-    def __init__(self, session: Session, sources: list[Source], query: Query, page: int = 1) -> None:
+    """With `page` None, an animation is read as a whole. Otherwise `page` is a page or a frame."""
+
+    def __init__(
+        self, session: Session, sources: list[Source], query: Query, page: int | None = None
+    ) -> None:
         self.session = session
         self.sources = sources
         self.query = query
-        self.page = page
+        self.page = page or 1
         self.flaws: list[str] = []
+        self.warnings: list[str] = []
         self.model = ""
         self.plans: list[ViewPlan] = []
+        self.legend = Legend(sources, [])
+        self.parts: list[Part] = []  # those whose notes the answer was made from, if any
+        self.on_request: Callable[[], None] | None = None  # called just before each request
+        self._all_frames = page is None
 
-    def plan(self, wide_lines: str = "fold", canvas: tuple[int, int] | None = None) -> ViewPlan:
+    def plan(self, wide_lines: str = "cut", canvas: tuple[int, int] | None = None) -> ViewPlan:
         """Prepares every source, says what was done to each, and returns the first one's plan."""
-        budget = BYTE_BUDGET // len(self.sources)
-        options = (self.session.settings.max_side, self.query.region, self.page, wide_lines, budget, canvas)
+        session, region, budget = self.session, self.query.region, BYTE_BUDGET // len(self.sources)
+        limit = session.abilities.limit
         self.plans = []
         for source in self.sources:
-            raw = self.query.raw and not source.url
-            plan = plan_raw(source) if raw else self.session.compute(plan_views, source, *options)
+            if self.query.raw and not source.url:
+                plan = plan_raw(source)
+            elif self._all_frames and not source.url and getattr(source, "moving", False):
+                from sight.views.frames import plan_frames
+
+                plan = session.compute(plan_frames, source, limit, region, budget)
+            else:
+                plan = session.compute(
+                    plan_views, source, limit, region, self.page, wide_lines, budget, canvas
+                )
             self.plans.append(plan)
-            self.session.note(f"{title(source)}: {'; '.join(plan.notes)}")
+            session.note(f"{title(source)}: {'; '.join(plan.notes)}")
+        self.legend = Legend(self.sources, self.plans)
         return self.plans[0]
 
     @property
     def tiled(self) -> bool:
-        return len(self.plans) == 1 and bool(self.plans[0].tiles)
+        return any(plan.tiles for plan in self.plans)
+
+    def fits(self, views: Sequence[View]) -> bool:
+        """Whether these views can go in one request."""
+        if len(views) == 1:
+            return True
+        most = self.session.abilities.most_pictures or len(views)
+        if not self.tiled:
+            return len(views) <= most
+        return len(views) <= min(most, MOST_PICTURES) and sum(len(view.data) for view in views) <= BYTE_BUDGET
 
     def read_whole(self, task: str, **options: Any) -> Reply:
-        """One request with every image in it, and their tiles if there is room."""
-        alone = len(self.plans) == 1 and not self.tiled
-        views, legend = ([self.plans[0].overview], "") if alone else self._views_and_legend()
-        reply = self.read(views, paragraphs(legend, task), **options)
-        if reply.flaw:
+        """One reply about everything: from one request if that is possible, else from notes on the parts."""
+        reply = self.read_together(task, **options)
+        if reply is None:
+            from sight.see.notes import answer_from_notes
+
+            reply = answer_from_notes(self, task, **options)
+        return reply
+
+    def read_together(self, task: str, **options: Any) -> Reply | None:
+        """One request with every view in it. None if they are too many for that."""
+        views = [view for plan in self.plans for view in plan.views]
+        reply = self.try_read(views, paragraphs(self.legend.for_whole(views), task), **options)
+        if reply and reply.flaw:
             self.flaws.append(f"the answer was {reply.flaw}")
         return reply
 
+    def try_read(self, views: list[View], task: str, **options: Any) -> Reply | None:
+        """None if these views do not fit in one request, or the endpoint refuses so many."""
+        if not self.fits(views):
+            return None
+        may_split = len(views) > 1 and self.tiled
+        if may_split:  # shrinking would undo what the tiles are for
+            views = [view.unshrinkable() for view in views]
+        try:
+            return self.read(views, task, **options)
+        except (TooManyImagesError, TooLargeError, RefusedError) as error:
+            if not (may_split or isinstance(error, TooManyImagesError)):
+                raise
+            self.session.note_once(f"note: reading it in parts, because {error.cause}")
+            return None
+
     def read(self, views: list[View], task: str, **options: Any) -> Reply:
+        if self.on_request:
+            self.on_request()
         notes = [note for plan in self.plans for note in plan.notes]
         reply = self.session.ask(self.sources, views, task, stage=self.query.kind, notes=notes, **options)
         self.model = reply.model
+        if reply.warning and reply.warning not in self.warnings:
+            self.warnings.append(reply.warning)
         return reply
 
+    def rows_of_tiles(self) -> list[list[View]]:
+        """The readable views of every image. Tiles side by side stay together, as they share lines."""
+        return [
+            list(row)
+            for plan in self.plans
+            for _, row in groupby(plan.tiles or [plan.overview], key=lambda view: (view.page, view.box[1]))
+        ]
+
     def read_parts(
-        self, views: Sequence[View], task: Callable[[View], str], **options: Any
-    ) -> list[ViewReply]:
-        """A request for each view, in parallel. Raises only if all of them fail."""
+        self, groups: Sequence[list[View]], task: Callable[[list[View]], str], **options: Any
+    ) -> list[Part]:
+        """A request for each group of views, in parallel. A group that is too large goes view by view.
+
+        Raises only if all of them fail.
+        """
         from sight.runner.pool import in_order
 
-        def read_part(view: View) -> ViewReply:
+        def read_group(views: list[View]) -> list[Part]:
+            part = Part(views, " and ".join(map(self.legend.place, views)))
             try:
-                return ViewReply(view, self.read([view], task(view), **options))
+                part.reply = self.try_read(views, task(views), **options)
             except (EndpointError, BudgetError) as error:
-                return ViewReply(view, None, error)
+                part.error = error
+                return [part]
+            return [part] if part.reply else [one for view in views for one in read_group([view])]
 
-        parts = []
-        for _, part in in_order(views, read_part, self.session.parallel_calls):
-            if isinstance(part, VisionError):
-                raise part
-            parts.append(part)
+        parts: list[Part] = []
+        for _, result in in_order(groups, read_group, self.session.parallel_calls):
+            if isinstance(result, VisionError):
+                raise result
+            parts += result
+        self._note_failures(parts)
+        return parts
+
+    def _note_failures(self, parts: list[Part]) -> None:
         errors = [part.error for part in parts if part.error]
         if parts and len(errors) == len(parts):
             raise next((error for error in errors if isinstance(error, EndpointError)), errors[0])
@@ -113,24 +192,6 @@ class PageReader:
         self.flaws += [
             f"{part.place} was {part.reply.flaw}" for part in parts if part.reply and part.reply.flaw
         ]
-        return parts
-
-    def _views_and_legend(self) -> tuple[list[View], str]:
-        """The pictures of several images, and the text that says which is which."""
-        every = [view for plan in self.plans for view in plan.views]
-        with_tiles = len(every) <= MOST_PICTURES and sum(len(view.data) for view in every) <= BYTE_BUDGET
-        views: list[View] = []
-        lines = ["The pictures above, in order:"]
-        for number, (source, plan) in enumerate(zip(self.sources, self.plans), 1):
-            name = json.dumps(os.path.basename(source.name.partition("?")[0])[:80], ensure_ascii=False)
-            if plan.tiles and not with_tiles:
-                self.flaws.append(
-                    f"{source.name} went only as an overview, too small to read; ask about it alone"
-                )
-            for view in plan.views if with_tiles else [plan.overview]:
-                views.append(view)
-                lines.append(f"Image {number}: {name}" + (f", {view.label}" if plan.tiles else ""))
-        return views, "\n".join(lines)
 
 
 def title(source: Source) -> str:

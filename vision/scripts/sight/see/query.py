@@ -53,7 +53,9 @@ class Answer:
         self.data = data or {}  # further keys for --json
         self.flaws = list(flaws)  # why it is not the whole answer
         self.verdict = verdict
-        self.model = ""
+        self.model = ""  # stays empty if no model looked
+        self.warnings: list[str] = []  # why a part of it may be wrong
+        self.quoted = text  # the part of it that the model says it read in the picture
 
     @property
     def exit_code(self) -> int:

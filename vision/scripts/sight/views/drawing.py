@@ -7,6 +7,7 @@ import math
 from sight.raster import ops
 from sight.raster.image import Box, Image
 from sight.raster.resize import resize
+from sight.views.sizes import scaled
 
 Point = tuple[float, float]
 
@@ -30,6 +31,7 @@ _STROKES: dict[str, list[Point]] = {
 }
 DIGITS = "".join(_STROKES)
 _UNIT, _PEN, _ADVANCE = 14, 10, 9  # drawn at twice the size, then halved for smooth edges
+_DIGIT_HEIGHT = 5 * _UNIT + _PEN
 
 
 def draw_number(digits: str) -> Image:
@@ -43,6 +45,17 @@ def draw_number(digits: str) -> Image:
                 x, y = (round(a + (b - a) * step / steps) for a, b in zip(start, end))
                 _draw_dot(rows, x, y)
     return resize(Image(width, height, "L", [bytes(row) for row in rows]), width // 2, height // 2)
+
+
+def draw_eye_chart(size: tuple[int, int], lines: list[tuple[str, int]]) -> Image:
+    """Numbers from top to bottom, each given with the height of its digits in pixels."""
+    rows = [b"\xff" * size[0]] * size[1]
+    for index, (digits, height) in enumerate(lines, 1):
+        drawn = draw_number(digits)
+        number = resize(drawn, *scaled(drawn.size, height / _DIGIT_HEIGHT))
+        top = size[1] * index // (len(lines) + 1) - number.height // 2
+        rows[top : top + number.height] = [row.center(size[0], b"\xff") for row in number.rows]
+    return Image(*size, "L", rows)
 
 
 def draw_target(size: tuple[int, int], box: Box) -> Image:

@@ -6,10 +6,11 @@ from sight.raster import ops
 from sight.raster.image import Box, Image
 from sight.views.encoding import corner_color
 from sight.views.ink import Ink
+from sight.views.margins import without_margins
 from sight.views.marks import Marks
 from sight.views.picture import Picture
-from sight.views.sizes import FITTED_SIDE, MOST_ENLARGED, fitting_scale
-from sight.views.tiling import SHRINK, Cutter, Tile
+from sight.views.sizes import FITTED_SIDE, MOST_ENLARGED
+from sight.views.tiling import CUT, SHRINK, Cutter, Tile
 from sight.views.view import View
 
 # Heights of a line of text in a view, in pixels. Letters are about three quarters of the font size.
@@ -19,6 +20,8 @@ READABLE = 9
 COMFORTABLE = 12
 # A taller tile holds more text than one reply has tokens for.
 TALLEST_TILE = 1024
+TALLEST_CROP = 1200  # for a question, whose answer is short
+WIDEST_TILE = 4096
 LONG_ASPECT = 2.5
 LONG_SHRINK = 0.75
 # At this scale or above, wrapping every line would hurt reading more than the shrinking does.
@@ -38,16 +41,20 @@ def make_legible(picture: Picture, overview: View, wide_lines: str) -> tuple[Vie
         if line is None or line * overview.scale >= READABLE:
             return overview, []
         if overview.scale >= 1:
-            zoom = min(MOST_ENLARGED, -(-COMFORTABLE // line), int(fitting_scale(size, picture.side)))
+            zoom = min(MOST_ENLARGED, -(-COMFORTABLE // line), int(picture.limit.scale_for(size)))
             if zoom > overview.scale and SMALLEST_PRINT <= line < BARELY_READABLE:
                 overview = picture.render(ops.crop(picture.pixels, box), box, overview.label, zoom)
             return overview, []
         if overview.scale >= SLIGHT_SHRINK and line * overview.scale >= BARELY_READABLE - 1:
             return overview, []
 
+    if line and (single := _single_view(picture, box, line, wide_lines)):
+        return single, []
+
     marks = Marks(ink, line)
     content = marks.trim(box, line or COMFORTABLE) or box
-    room = picture.canvas or (picture.side, min(picture.side, TALLEST_TILE))
+    tallest = TALLEST_CROP if wide_lines == CUT else TALLEST_TILE
+    room = picture.canvas or picture.limit.size_within(WIDEST_TILE, tallest)
     scale = _tile_scale(room[0] / _size(content)[0], overview.scale, line, wide_lines)
     width, height = round(room[0] / scale), int(room[1] / scale)
     tiles = Cutter(marks, width, height, line or COMFORTABLE, wide_lines).cut(box)
@@ -60,6 +67,21 @@ def make_legible(picture: Picture, overview: View, wide_lines: str) -> tuple[Vie
     if views:
         overview.label = "overview"
     return overview, views
+
+
+def _single_view(picture: Picture, box: Box, line: int, wide_lines: str) -> View | None:
+    """One view in which the text can be read, if leaving out the empty margins allows that."""
+    content = without_margins(picture.pixels, box, 2 * line)
+    size = _size(content)
+    scale = min(1, picture.largest_scale(size))
+    too_much_to_transcribe = wide_lines != CUT and size[1] * scale > 2 * TALLEST_TILE
+    if too_much_to_transcribe or (scale < 1 and line * scale < READABLE):
+        return None
+    if line < BARELY_READABLE:
+        scale = min(MOST_ENLARGED, COMFORTABLE / line)
+    view = picture.render(ops.crop(picture.pixels, content), content, "whole", scale)
+    view.trimmed = content != box
+    return view
 
 
 def _may_hold_small_print(picture: Picture, overview: View) -> bool:

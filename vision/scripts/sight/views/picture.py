@@ -18,6 +18,8 @@ from sight.views.sizes import (
     MOST_ENLARGED,
     PADDED_SIDE,
     TOO_SMALL_SIDE,
+    PictureLimit,
+    as_limit,
     fitting_scale,
     scaled,
 )
@@ -35,18 +37,19 @@ class Picture:
     def __init__(
         self,
         source: Source,
-        max_side: int | None,
+        limit: PictureLimit | int | None,
         page: int = 1,
         budget: int = BYTE_BUDGET,
         canvas: tuple[int, int] | None = None,
     ) -> None:
         self.source = source
         self.page = page
-        self.side = max_side or FITTED_SIDE
+        self.limit = as_limit(limit, FITTED_SIDE)
+        self.side = self.limit.long_side
         self.canvas = canvas  # if given, the exact size of every view
         self.notes: list[str] = []
         self.luma: Image | None = None  # a reduced grey copy, left over from shrinking a JPEG
-        self._max_side = max_side
+        self._given_limit = limit
         self._budget = budget
         self.flattened = False
         header = source.header
@@ -66,21 +69,21 @@ class Picture:
 
     @functools.cached_property
     def pixels(self) -> Image:
-        return self._opaque(self.source.decode(page=self.page))
+        return self.opaque(self.source.decode(page=self.page))
 
     def whole(self) -> View:
         if self.canvas:
             return self.cut(self.box, "whole")
         header = self.source.header
-        if fits_as_it_is(self.source, self._max_side, self._budget):
+        if fits_as_it_is(self.source, self._given_limit, self._budget):
             if header.has_alpha:
                 self.pixels  # noqa: B018 (decoding sets `flattened` if any pixel is really transparent)
             if not self.flattened and not header.private:
                 return file_view(self.source)
-            if not self.flattened and max(self.width, self.height) <= self.side:
+            if not self.flattened and self.limit.scale_for((self.width, self.height)) >= 1:
                 return file_view(self.source, strip_private(self.source.data))
         try:
-            return self._fitted(self.side, "whole")
+            return self._fitted(self.limit.photo_side if self._lossy else self.side, "whole")
         except NoConverterError:
             if header.format != "webp":
                 raise
@@ -96,10 +99,15 @@ class Picture:
         enlarged = max(1, ENLARGED_SIDE // max(part.size))
         return self.render(part, box, label, min(MOST_ENLARGED, enlarged))
 
+    def largest_scale(self, size: tuple[int, int]) -> float:
+        """The largest scale at which a part of this size fits in one view."""
+        if self.canvas:
+            return min(self.canvas[0] / size[0], self.canvas[1] / size[1])
+        return self.limit.scale_for(size)
+
     def render(self, image: Image, box: Box, label: str, scale: float) -> View:
         """Encode `image` at `scale`, or at the largest scale that fits."""
-        width, height = self.canvas or (self.side, self.side)
-        scale = min(scale, width / image.width, height / image.height)
+        scale = min(scale, self.largest_scale(image.size))
         if scale != 1:
             image = resize(image, *scaled(image.size, scale))
         least = self.canvas or (PADDED_SIDE, PADDED_SIDE)
@@ -109,7 +117,7 @@ class Picture:
 
     def _fitted(self, side: int, label: str) -> View:
         size = self.width, self.height
-        scale = min(1, fitting_scale(size, side))
+        scale = min(1, fitting_scale(size, side), self.limit.scale_for(size))
         if min(size) <= TOO_SMALL_SIDE and scale == 1:
             zoom = min(math.ceil(PADDED_SIDE / min(size)), side // max(size))
             return self.render(ops.zoom(self.pixels, zoom), self.box, label, 1)
@@ -123,7 +131,7 @@ class Picture:
                 return View(data, "image/jpeg", size, self.box, label)
         return self.render(self.pixels, self.box, label, min(1, fitting_scale(self.pixels.size, side)))
 
-    def _opaque(self, image: Image) -> Image:
+    def opaque(self, image: Image) -> Image:
         if ops.is_opaque(image):
             return ops.to_mode(image, "RGB") if image.mode == "RGBA" else image
         self.flattened = True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sight.views.boxes import format_box, parse_box
-from sight.views.sizes import BYTE_BUDGET
+from sight.views.sizes import BYTE_BUDGET, PictureLimit
 from sight.views.source import Source
 from sight.views.untouched import file_view, fits_as_it_is
 from sight.views.view import View
@@ -14,10 +14,12 @@ class ViewPlan:
         self.overview = overview
         self.tiles = tiles  # empty when the overview can be read
         self.notes = notes
+        self.moving = False  # the tiles are frames of an animation, and the overview is the last of them
+        self.skipped_changes = 0  # frames that differ visibly, and that there was no room for
 
     @property
     def views(self) -> list[View]:
-        return [self.overview, *self.tiles]
+        return self.tiles if self.moving else [self.overview, *self.tiles]
 
 
 def plan_raw(source: Source) -> ViewPlan:
@@ -29,10 +31,10 @@ def plan_raw(source: Source) -> ViewPlan:
 
 def plan_views(
     source: Source,
-    max_side: int | None,
+    limit: PictureLimit | None,
     region: str | None = None,
     page: int = 1,
-    wide_lines: str = "fold",
+    wide_lines: str = "cut",
     budget: int = BYTE_BUDGET,
     canvas: tuple[int, int] | None = None,
 ) -> ViewPlan:
@@ -40,14 +42,14 @@ def plan_views(
     if source.url:
         return ViewPlan(View.of_url(source.url), [], ["passed on as a URL"])
     header = source.header
-    fits = not (region or canvas) and fits_as_it_is(source, max_side, budget)
+    fits = not (region or canvas) and fits_as_it_is(source, limit, budget)
     if fits and not (header.has_alpha or header.private):
         return ViewPlan(file_view(source), [], [*source.notes, "sent as it is"])
 
     from sight.views.legible import make_legible
     from sight.views.picture import Picture
 
-    picture = Picture(source, max_side, page, budget, canvas)
+    picture = Picture(source, limit, page, budget, canvas)
     overview = picture.cut(parse_box(region, picture.width, picture.height)) if region else picture.whole()
     tiles: list[View] = []
     unchanged = fits and overview.scale == 1 and not picture.flattened
@@ -61,6 +63,8 @@ def _changes(source: Source, overview: View, tiles: list[View], is_region: bool)
     size = f"{overview.width}x{overview.height}"
     sent_as = overview.mime.partition("/")[2]
     changes = [f"region {format_box(overview.box)}"] if is_region else []
+    if overview.trimmed:
+        changes = [f"empty margins trimmed to {format_box(overview.box)}"]
     if sent_as != source.header.format:
         changes.append(f"converted to {sent_as.upper()}")
     if tiles:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
-
 from sight.raster.image import Box
-from sight.views.ink import runs
 from sight.views.marks import Marks
+from sight.views.text_blocks import TextBlocks
 
 # What to do with lines that are wider than a tile.
-FOLD = "fold"  # wrap them between words, which keeps each line together for reading
-CUT = "cut"  # split them across tiles side by side, so that coordinates still map to the source
+FOLD = "fold"  # wrap them between words, which keeps each line together; only for transcription
+CUT = "cut"  # split them across tiles side by side, so that each tile is a plain crop
 SHRINK = "shrink"  # keep them whole however small the text becomes; used for tables
 
 
@@ -44,6 +42,7 @@ class Cutter:
         self._height = height
         self._line = min(line, height // 8)
         self._wide_lines = wide_lines
+        self._blocks = TextBlocks(marks, self._line)
 
     def cut(self, box: Box) -> list[Tile]:
         """Return the tiles. A thin one joins the tile above, as models invent text for near-empty images."""
@@ -62,6 +61,8 @@ class Cutter:
         trimmed = self._marks.trim(box, self._line)
         if trimmed is None:
             return []
+        if self._wide_lines == FOLD and (blocks := self._blocks.prose_columns(trimmed, self._height // 2)):
+            return self._tiles_of_all(blocks)
         if trimmed[2] - trimmed[0] > self._width and (halves := self._columns(trimmed)):
             return self._tiles_of_all(halves)
         tiles = []
@@ -83,7 +84,8 @@ class Cutter:
         if too_wide and self._wide_lines == FOLD:
             return self._fold(trimmed)
         if too_wide:
-            return self._tiles_of_all(self._side_by_side(trimmed))
+            bands = self._overlapping(trimmed)
+            return [Tile([part], band[1] > top) for band in bands for part in self._row_of_crops(band)]
         if section[2] - section[0] <= self._width:  # keep the page's margins, so that indents stay visible
             left, right = section[0], section[2]
         return [Tile([band], band[1] > top) for band in self._overlapping((left, top, right, bottom))]
@@ -91,7 +93,7 @@ class Cutter:
     def _sections(self, box: Box) -> list[Box]:
         """Split `box` at blank rows into full-width bands. A band with no blank row may be too tall."""
         left, top, right, bottom = box
-        blank = self._blank_bands(box)
+        blank = self._blocks.blank_bands(box)
         cuts = [top]
         while bottom - cuts[-1] > self._height:
             start, limit = cuts[-1], cuts[-1] + self._height
@@ -112,70 +114,63 @@ class Cutter:
             1 - (limit - gap[1]) / (2 * max(self._height, self._width))
         )
 
-    def _blank_bands(self, box: Box) -> list[tuple[int, int]]:
-        """Return the runs of rows that have almost no edges beyond the background noise."""
-        left, top, right, bottom = box
-        counts = self._marks.row_counts(box)
-        ordered = sorted(counts)
-        floor = ordered[len(ordered) // 20]
-        most = floor + (ordered[len(ordered) * 9 // 10] - floor) // 25
-        if most == ordered[-1] == 0:  # no edges, only horizontal stripes: use the commonest shade as blank
-            shades = [row[(left + right) // 2] for row in self._marks.grey.rows[top:bottom]]
-            background = Counter(shades).most_common(1)[0][0]
-            counts = [shade != background for shade in shades]
-        elif floor > max(12, ordered[len(ordered) // 2] // 3, (right - left) // 25):
-            return []  # even the emptiest rows contain text
-        return [(top + low, top + high) for low, high in runs(count <= most for count in counts)]
-
-    def _lines(self, box: Box) -> list[tuple[int, int]]:
-        edges = [box[1], *(edge for band in self._blank_bands(box) for edge in band), box[3]]
-        lines: list[tuple[int, int]] = []
-        for start, end in zip(edges[::2], edges[1::2]):
-            fragment = lines and min(end - start, lines[-1][1] - lines[-1][0]) < self._line / 2
-            if fragment and start - lines[-1][1] < self._line / 3:  # dots, accents and underlines
-                lines[-1] = (lines[-1][0], end)
-            elif end > start:
-                lines.append((start, end))
-        return lines
-
     def _columns(self, box: Box) -> list[Box] | None:
         """Split `box` at a gap between columns. Return None if lines run across every gap, as in a table."""
+        if self._wide_lines != FOLD:
+            return None
         left, top, right, bottom = box
         reach = min(self._width, right - left)
         gutters = [
-            (low, high)
-            for low, high in self._marks.gaps(box)
-            if high - low >= 1.5 * self._line and high > left + reach // 4 and low < left + reach
+            gap for gap in self._blocks.gutters(box) if gap[1] > left + reach // 4 and gap[0] < left + reach
         ]
-        if self._wide_lines == SHRINK:
-            return None
         for low, high in sorted(gutters, key=lambda gap: -self._gap_score(gap, left + reach))[:4]:
             x = min((low + high) // 2, left + reach)
             halves = [(left, top, x, bottom), (x, top, right, bottom)]
-            if self._wide_lines == CUT or not self._share_lines(halves):
+            if not self._blocks.share_lines(halves):
                 return halves
         return None
 
-    def _share_lines(self, halves: list[Box]) -> bool:
-        fewer, more = sorted(([sum(line) / 2 for line in self._lines(half)] for half in halves), key=len)
-        level = sum(any(abs(middle - other) <= self._line / 3 for other in more) for middle in fewer)
-        return level >= 0.85 * len(fewer)
+    def _row_of_crops(self, box: Box) -> list[Box]:
+        """Crops that cover `box` from left to right, all with its top, so that their rows line up.
+
+        Each repeats the last column of the one before it, by which a reader can follow a row across.
+        """
+        left, top, right, bottom = box
+        gaps, line = self._marks.gaps(box), self._line
+        column_starts = [high - line for _, high in self._blocks.gutters(box)]
+        crops: list[Box] = []
+        start = covered = left
+        while covered < right:
+            end = self._cut_after(start, right, gaps)
+            if end <= covered:  # the repeated part would leave no room for anything new
+                start, end = covered, self._cut_after(covered, right, gaps)
+            if new := self._marks.trim((covered, top, end, bottom), line):
+                crops.append((start, top, end, new[3]))
+            earliest = start + self._width // 3
+            shared = [x for x in column_starts if earliest <= x < end - 2 * line]
+            shared = shared or [high - 2 for _, high in gaps if earliest <= high < end - 8 * line]
+            start, covered = shared[-1] if shared else max(earliest, end - 8 * line), end
+        return crops
 
     def _side_by_side(self, box: Box) -> list[Box]:
         """Split `box` into parts no wider than a tile, between words where possible."""
         left, top, right, bottom = box
         gaps = self._marks.gaps(box)
         cuts = [left]
-        while right - cuts[-1] > self._width:
-            limit = cuts[-1] + self._width
-            late = [
-                (low, min(high, limit))
-                for low, high in gaps
-                if high > limit - self._width // 2 and low < limit
-            ]
-            low, high = max(late, key=lambda gap: self._gap_score(gap, limit), default=(limit, limit))
-            cuts.append(max((low + high + 1) // 2, high - self._line))
-        return [(start, top, end, bottom) for start, end in zip(cuts, [*cuts[1:], right])]
+        while cuts[-1] < right:
+            cuts.append(self._cut_after(cuts[-1], right, gaps))
+        return [(start, top, end, bottom) for start, end in zip(cuts, cuts[1:])]
+
+    def _cut_after(self, start: int, right: int, gaps: list[tuple[int, int]]) -> int:
+        """Where a tile that begins at `start` ends: in a gap late in its width, if there is one."""
+        limit = start + self._width
+        if right <= limit:
+            return right
+        late = [
+            (low, min(high, limit)) for low, high in gaps if high > limit - self._width // 2 and low < limit
+        ]
+        low, high = max(late, key=lambda gap: self._gap_score(gap, limit), default=(limit, limit))
+        return max((low + high + 1) // 2, high - self._line)
 
     def _overlapping(self, box: Box) -> list[Box]:
         """Split `box` into bands that overlap, so that each line is whole in at least one of them."""
@@ -186,7 +181,7 @@ class Cutter:
 
     def _fold(self, box: Box) -> list[Tile]:
         left, top, right, bottom = box
-        lines = self._lines(box) or [(top, bottom)]
+        lines = self._blocks.lines(box) or [(top, bottom)]
         middles = [(above[1] + below[0]) // 2 for above, below in zip(lines, lines[1:])]
         tiles: list[Tile] = []
         room = 0

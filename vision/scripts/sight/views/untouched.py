@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from sight.views.sizes import BYTE_BUDGET, TOO_SMALL_SIDE, UNTOUCHED_SIDE
+from sight.views.sizes import BYTE_BUDGET, TOO_SMALL_SIDE, UNTOUCHED_SIDE, PictureLimit, as_limit
 from sight.views.source import Source
 from sight.views.view import View
 
 
-def fits_as_it_is(source: Source, max_side: int | None, budget: int = BYTE_BUDGET) -> bool:
+def fits_as_it_is(source: Source, limit: PictureLimit | int | None, budget: int = BYTE_BUDGET) -> bool:
     """Whether the format and size allow sending it unchanged. Callers check alpha and private metadata."""
     header = source.header
     return (
         header.portable
         and header.orientation == 1
         and min(header.width, header.height) > TOO_SMALL_SIDE
-        and max(header.width, header.height) <= (max_side or UNTOUCHED_SIDE)
+        and as_limit(limit, UNTOUCHED_SIDE).scale_for((header.width, header.height)) >= 1
         and len(source.data) <= budget
     )
 

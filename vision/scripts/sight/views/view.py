@@ -19,6 +19,7 @@ class View:
         self.page = page
         self.content = size  # the part that `box` fills; the rest, right and below, is padding
         self.url: str | None = None  # passed on in place of `data`
+        self.trimmed = False  # all that lies outside `box` is an empty margin
         self.folded = False  # long lines were wrapped, so its coordinates do not map to the source
         self.overlaps = False  # it repeats the end of the tile before it
         self.too_small = False  # its text had to be shrunk until it may be unreadable
@@ -29,6 +30,11 @@ class View:
         view = cls(b"", "", (0, 0), (0, 0, 0, 0), "url")
         view.url = url
         return view
+
+    def unshrinkable(self) -> View:
+        twin = View(self.data, self.mime, (self.width, self.height), self.box)
+        vars(twin).update(vars(self), may_shrink=False)
+        return twin
 
     @property
     def scale(self) -> float:

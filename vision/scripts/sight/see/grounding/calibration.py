@@ -24,9 +24,15 @@ class NoBoxesError(FinalEndpointError):
     """The model failed to locate a drawn target."""
 
 
+def canvas_of(session: Session) -> tuple[int, int]:
+    """The size of every picture in which boxes are asked for: the usual one, if the model resolves it."""
+    usual, limit = canvas_for(None), session.abilities.limit
+    return canvas_for(round(usual[0] * limit.scale_for(usual))) if limit else usual
+
+
 def box_format_for(session: Session, endpoint: Endpoint) -> BoxFormat:
     """The measured convention, else the family's. A model of no known family is measured now."""
-    canvas = canvas_for(session.settings.max_side)
+    canvas = canvas_of(session)
     known = family_format(endpoint.model, canvas)
     with session.learning_lock:
         key = _memo_key(endpoint, canvas)
@@ -48,7 +54,7 @@ def box_format_for(session: Session, endpoint: Endpoint) -> BoxFormat:
 
 
 def measure(session: Session, endpoint: Endpoint) -> BoxFormat | None:
-    canvas = canvas_for(session.settings.max_side)
+    canvas = canvas_of(session)
     task = prompt("find", target="the red rectangle", **wording(endpoint.model, canvas))
     trials = []
     for corner in _TARGET_CORNERS:

@@ -9,7 +9,6 @@ from sight.prompts import paragraphs
 from sight.see.markdown import markdown_table
 from sight.see.page_reader import PageReader
 from sight.see.query import Answer, task_prompt
-from sight.views.tiling import SHRINK
 
 _CAPTIONS = ("title", "kind", "x_axis", "y_axis")
 _COLUMNS = ("series", "label", "value")
@@ -20,7 +19,7 @@ _SCHEMA = record(
 
 
 def read(reader: PageReader) -> Answer:
-    reader.plan(SHRINK)
+    reader.plan()
     reply = reader.read_whole(task_prompt(reader.query), schema=_SCHEMA)
     whole = recover_json(reply.text)
     chart = whole if isinstance(whole, dict) else {}
@@ -32,7 +31,9 @@ def read(reader: PageReader) -> Answer:
         return Answer("no chart was seen", {"chart": None}, verdict=EXIT_NO)
     heading = "\n".join(f"{name.replace('_', ' ')}: {text}" for name, text in captions.items() if text)
     table = markdown_table([[*_COLUMNS, "basis"], *(list(point.values()) for point in points)])
-    return Answer(paragraphs(heading, table), {"chart": {**captions, "points": points}})
+    result = Answer(paragraphs(heading, table), {"chart": {**captions, "points": points}})
+    result.quoted = "\n".join(str(point["value"]) for point in points if point["basis"] == "printed")
+    return result
 
 
 def _point(item: dict[str, object]) -> dict[str, str | None]:

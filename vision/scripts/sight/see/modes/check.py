@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from sight.errors import EXIT_DONE, EXIT_NO
+from sight.errors import EXIT_DONE, EXIT_NO, BudgetError, EndpointError
 from sight.model.json_reply import whole_objects
 from sight.model.json_schema import INTEGER, TEXT, record, records
 from sight.prompts import paragraphs, prompt
-from sight.see.page_reader import PageReader
+from sight.raster.boxes import enclosing, padded
+from sight.see.notes import conclude
+from sight.see.page_reader import PageReader, Part
 from sight.see.query import Answer
-from sight.text import clip
+from sight.text import clip, counted
 
 PASS, FAIL, UNSURE = "pass", "fail", "cannot tell"
 _SCHEMA = record(checks=records(number=INTEGER, seen=TEXT, verdict={**TEXT, "enum": [PASS, FAIL, UNSURE]}))
@@ -24,25 +26,88 @@ class Finding(NamedTuple):
 
 def read(reader: PageReader) -> Answer:
     expectations = split_expectations(reader.query.question)
-    numbered = "\n".join(f"{number}. {text}" for number, text in enumerate(expectations, 1))
-    task = paragraphs(prompt("honesty"), prompt("check", expectations=numbered))
-    plan = reader.plan()
-    if reader.tiled:
-        parts = reader.read_parts(
-            [*plan.tiles, plan.overview],
-            lambda view: task if view is plan.overview else paragraphs(prompt("check-part"), task),
-            schema=_SCHEMA,
-        )
-        replies = [read_findings(part.reply.text if part.reply else "", len(expectations)) for part in parts]
-        findings = [_weigh(tiles, overview, bool(reader.flaws)) for *tiles, overview in zip(*replies)]
-    else:
-        findings = read_findings(reader.read_whole(task, schema=_SCHEMA).text, len(expectations))
+    reader.plan()
+    reply = reader.read_together(_task(expectations), schema=_SCHEMA)
+    findings = read_findings(reply.text, len(expectations)) if reply else _part_by_part(reader, expectations)
+    if skipped := sum(plan.skipped_changes for plan in reader.plans):
+        reader.flaws.append(f"{counted(skipped, 'frame')} with changes went unchecked")
     checks = [{"expectation": text, **finding._asdict()} for text, finding in zip(expectations, findings)]
     lines = [
         f"{check['verdict'].upper()}: {check['expectation']}\n  seen: {check['seen']}" for check in checks
     ]
     passed = all(finding.verdict == PASS for finding in findings)
-    return Answer("\n".join(lines), {"checks": checks}, verdict=EXIT_DONE if passed else EXIT_NO)
+    result = Answer("\n".join(lines), {"checks": checks}, verdict=EXIT_DONE if passed else EXIT_NO)
+    result.quoted = "\n".join(finding.seen for finding in findings if finding.verdict != UNSURE)
+    return result
+
+
+def _task(expectations: list[str]) -> str:
+    numbered = "\n".join(f"{number}. {text}" for number, text in enumerate(expectations, 1))
+    return paragraphs(prompt("honesty"), prompt("check", expectations=numbered))
+
+
+def _part_by_part(reader: PageReader, expectations: list[str]) -> list[Finding]:
+    """Each part gives its verdicts. Then the overview is judged, with what the parts saw."""
+    task, count = _task(expectations), len(expectations)
+    reader.parts = reader.read_parts(
+        reader.rows_of_tiles(),
+        lambda views: paragraphs(reader.legend.listing(views), prompt("check-part"), task),
+        schema=_SCHEMA,
+    )
+    by_part = {part: read_findings(part.reply.text if part.reply else "", count) for part in reader.parts}
+    notes = [
+        (part.place, part.gap or "\n".join(f"{number}. {one.seen}" for number, one in enumerate(findings, 1)))
+        for part, findings in by_part.items()
+    ]
+    try:
+        overall = read_findings(conclude(reader, notes, task, schema=_SCHEMA).text, count)
+    except (BudgetError, EndpointError) as error:
+        reader.flaws.append(f"the overview was not read: {error.cause}")
+        return [Finding(UNSURE, "only parts of the picture were judged")] * count
+    return [
+        _settle(reader, text, overall[at], {part: findings[at] for part, findings in by_part.items()})
+        for at, text in enumerate(expectations)
+    ]
+
+
+def _settle(reader: PageReader, expectation: str, overall: Finding, by_part: dict[Part, Finding]) -> Finding:
+    """One verdict. If views conflict, one closer look may give a pass, but never a fail."""
+    passing, failing = (
+        [part for part, one in by_part.items() if one.verdict == side] for side in (PASS, FAIL)
+    )
+    findings = [overall, *by_part.values()]
+    sides = {finding.verdict: finding for finding in reversed(findings) if finding.verdict != UNSURE}
+    if not (passing or failing) and any(part.gap for part in by_part):
+        return Finding(UNSURE, "a part of the picture could not be read")
+    if len(sides) < 2:
+        return next(iter(sides.values()), overall)
+    closer = _look_closer(reader, expectation, (failing or passing)[0], sides)
+    # The closer look answers for one part. It cannot clear another part that failed too.
+    if closer.verdict == PASS and len(failing) + (overall.verdict == FAIL) == 1:
+        return closer
+    return Finding(UNSURE, f"views disagree. For: {sides[PASS].seen} Against: {sides[FAIL].seen}")
+
+
+def _look_closer(reader: PageReader, expectation: str, part: Part, sides: dict[str, Finding]) -> Finding:
+    """Asks again about `part` with its surroundings, since a cut edge often causes the conflict."""
+    source, plan = next(pair for pair in zip(reader.sources, reader.plans) if part.view in pair[1].views)
+    views = [part.view]
+    if plan.tiles and not plan.moving:
+        from sight.views.picture import Picture
+
+        picture = Picture(source, reader.session.abilities.limit, reader.page)
+        box = enclosing([view.box for view in part.views])
+        margin = max(box[2] - box[0], box[3] - box[1]) // 8
+        views = [picture.cut(padded(box, margin, margin, plan.overview.box), "close-up"), plan.overview]
+    task = paragraphs(
+        prompt("check-again", first=sides[PASS].seen, second=sides[FAIL].seen), _task([expectation])
+    )
+    try:
+        reply = reader.try_read(views, task, schema=_SCHEMA) or reader.read(views[:1], task, schema=_SCHEMA)
+    except (BudgetError, EndpointError) as error:
+        reader.flaws.append(f"the closer look failed: {error.cause}")
+        return Finding(UNSURE, "")
+    return read_findings(reply.text, 1)[0]
 
 
 def split_expectations(text: str) -> list[str]:
@@ -75,11 +140,3 @@ def _agreed(findings: list[Finding]) -> Finding | None:
             UNSURE, "readings disagree: " + "; ".join(f"{side}: {seen}" for side, seen in sides.items())
         )
     return findings[0] if findings else None
-
-
-def _weigh(tiles: list[Finding], overview: Finding, has_gaps: bool) -> Finding:
-    """A tile's verdict wins over the overview's. Only the overview can tell that something is absent."""
-    decided = _agreed([finding for finding in tiles if finding.verdict != UNSURE])
-    if decided is None and has_gaps:
-        return Finding(UNSURE, "a part of the picture could not be read")
-    return decided or overview

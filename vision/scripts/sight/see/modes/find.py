@@ -1,84 +1,179 @@
-"""--find: a coarse look for candidates, then a close look at each to confirm and tighten it."""
+"""--find: one look for candidates, then a close look at each, with its context, to confirm and tighten it."""
 
 from __future__ import annotations
 
-from sight.errors import EXIT_NO
-from sight.model.box_format import read_boxes
+from typing import NamedTuple
+
+from sight.errors import EXIT_NO, BudgetError, EndpointError, VisionError
+from sight.model.box_format import numbers_of, read_boxes
+from sight.model.json_reply import whole_objects
 from sight.model.json_schema import misshapen
+from sight.model.reply import Reply
 from sight.prompts import paragraphs, prompt
-from sight.raster.boxes import centre, overlap
+from sight.raster.boxes import box_area, centre, padded, shared_area
 from sight.raster.image import Box
-from sight.see.grounding.locator import Locator, with_locator
-from sight.see.page_reader import PageReader, ViewReply
-from sight.see.query import Answer
+from sight.runner.pool import in_order
+from sight.see.grounding.locator import Locator, view_named, with_locator
+from sight.see.page_reader import PageReader
+from sight.see.query import Answer, Query
 from sight.views.boxes import format_box
+from sight.views.view import View
 
 MOST_MATCHES = 30
-SAME_THING = 0.5
 # A coarse box can be off by a few per cent of what the model saw.
 _COARSE_ERROR = 0.06
+# At this scale or above, a strip across the whole picture can still be read.
+_READABLE_SCALE = 0.6
+_MOST_STRIPS = 4
 
-Match = tuple[Box, str]
+
+class Match(NamedTuple):
+    box: Box
+    label: str
+    seen_in: Box  # the part of the source that the model was shown
 
 
 def read(reader: PageReader) -> Answer:
     return with_locator(reader, _find)
 
 
+def report(query: Query, found: list[Match], unsure: list[Match], flawed: bool = False) -> Answer:
+    found, unsure = (sorted(matches, key=lambda match: match.box[1::-1]) for matches in (found, unsure))
+    data: dict[str, object] = {"boxes": [list(match.box) for match in found], "matches": _entries(found)}
+    if unsure:
+        data["unsure"] = _entries(unsure)
+    doubt = "a closer look did not confirm " + " or ".join(format_box(match.box) for match in unsure)
+    if found:
+        result = Answer("\n".join(format_box(match.box) for match in found), data)
+        result.warnings += [f"there may be more: {doubt}"] if unsure else []
+    elif unsure:
+        result = Answer("\n".join(f"unsure: {format_box(match.box)}" for match in unsure), data, [doubt])
+    else:
+        where = " in the parts that were read" if flawed else ""
+        result = Answer(f"not found{where}: {query.find}", data, verdict=EXIT_NO)
+    result.quoted = ""
+    return result
+
+
+def _entries(matches: list[Match]) -> list[dict[str, object]]:
+    return [{"box": list(box), "centre": centre(box), "label": label or None} for box, label, _ in matches]
+
+
 def _find(locator: Locator) -> Answer:
-    reader = locator.reader
-    target = " ".join(
-        filter(None, (reader.query.find, reader.query.question and f"({reader.query.question})"))
-    )
+    reader, query = locator.reader, locator.reader.query
+    target = " ".join(filter(None, (query.find, query.question and f"({query.question})")))
     task = paragraphs(prompt("find", target=target, **locator.wording), prompt("data"))
-    candidates: list[tuple[Box, Box]] = []  # each with the surroundings to look at closely
-    for part in locator.read([*locator.tiles, locator.overview], task):
-        for box, _ in _matches(locator, part):
-            if all(overlap(box, other) < SAME_THING for other, _ in candidates):
-                candidates.append((box, _surroundings(box, part.view.box, locator.overview.box)))
+    candidates = _candidates(locator, task)
     if len(candidates) > MOST_MATCHES:
         reader.flaws.append(f"only {MOST_MATCHES} of {len(candidates)} candidates were checked; use --region")
         del candidates[MOST_MATCHES:]
 
     found: list[Match] = []
-    close_ups = locator.close_ups([around for _, around in candidates])
-    for (coarse, _), part in zip(candidates, locator.read(close_ups, task)):
-        match = min(_matches(locator, part), key=lambda match: _distance(match[0], coarse), default=None)
-        if match is None and part.reply:
-            reader.session.note(f"note: a closer look did not confirm a candidate at {format_box(coarse)}")
-        elif match and all(overlap(match[0], other) < SAME_THING for other, _ in found):
+    unsure: list[Match] = []
+    looks = [(candidate, _second_views(locator, candidate)) for candidate in candidates]
+    for (candidate, _), match in in_order(
+        looks, lambda look: _confirm(locator, task, *look), reader.session.parallel_calls
+    ):
+        if isinstance(match, VisionError):
+            if not isinstance(match, (BudgetError, EndpointError)):
+                raise match
+            reader.flaws.append(
+                f"the candidate at {format_box(candidate.box)} was not checked: {match.cause}"
+            )
+        if not isinstance(match, Match):
+            unsure.append(candidate)
+        elif _is_new(match, found):
             found.append(match)
-    found.sort(key=lambda match: (match[0][1], match[0][0]))
-    data: dict[str, object] = {
-        "boxes": [list(box) for box, _ in found],
-        "matches": [
-            {"box": list(box), "centre": centre(box), "label": label or None} for box, label in found
-        ],
-    }
-    if not found:
-        where = " in the parts that were read" if reader.flaws else ""
-        return Answer(f"not found{where}: {reader.query.find}", data, verdict=EXIT_NO)
-    return Answer("\n".join(format_box(box) for box, _ in found), data)
+    return report(query, found, [match for match in unsure if _is_new(match, found)], bool(reader.flaws))
 
 
-def _matches(locator: Locator, part: ViewReply) -> list[Match]:
-    if part.reply is None:
-        return []
-    given = read_boxes(part.reply.text)
-    placed = [(box, label) for label, numbers in given or [] if (box := locator.place(numbers, part.view))]
-    if given is None or (given and not placed):  # neither is the same as "not there"
-        raise misshapen(part.reply, "boxes")
+def _candidates(locator: Locator, task: str) -> list[Match]:
+    together = locator.read_all(task)
+    singly = [[view] for view in (*locator.tiles, locator.overview)]
+    parts = [together] if together else locator.read(singly, lambda views: task)
+    matches = [match for part in parts if part.reply for match in _matches(locator, part.reply, part.views)]
+    candidates: list[Match] = []
+    for match in sorted(matches, key=lambda match: box_area(match.seen_in)):  # the sharpest view first
+        if _is_new(match, candidates):
+            candidates.append(match)
+    return candidates
+
+
+def _second_views(locator: Locator, candidate: Match) -> tuple[list[View], View]:
+    """A close-up and its context, and one view for an endpoint that takes no more.
+
+    A cell is known by its row and column, so the context is the candidate's rows at a readable size, and the
+    overview.
+    """
+    box, seen, whole = candidate.box, candidate.seen_in, locator.overview.box
+    error = _COARSE_ERROR * max(seen[2] - seen[0], seen[3] - seen[1])
+    across, down = (round(max(error, (box[axis + 2] - box[axis]) * 0.75)) for axis in (0, 1))
+    around = padded(box, across, down, whole)
+    close_up = locator.picture.cut(around, "close-up")
+    width = whole[2] - whole[0]
+    step = max(int(locator.canvas[0] / 0.8), -(-width // _MOST_STRIPS))
+    strips = [
+        locator.picture.cut((left, around[1], min(whole[2], left + step + step // 16), around[3]), "strip")
+        for left in (range(whole[0], whole[2], step) if locator.tiles else ())
+    ]
+    if locator.canvas[0] / width < _READABLE_SCALE:
+        return [close_up, *strips, locator.overview], close_up
+    row = padded(around, width, locator.canvas[1] // 8, whole)
+    return [close_up, *strips, locator.overview], locator.picture.cut(row, "close-up")
+
+
+def _confirm(locator: Locator, task: str, candidate: Match, views: tuple[list[View], View]) -> Match | None:
+    """The match that a second look finds where the candidate is."""
+
+    def wording(shown: list[View]) -> str:
+        close_up = shown[0]
+        x, y = (
+            (middle - close_up.box[axis]) * close_up.scale / locator.canvas[axis]
+            for axis, middle in enumerate(centre(candidate.box))
+        )
+        context = prompt("find-context") if shown[1:] else ""
+        hint = prompt("find-again", centre=f"{x:.0%} across and {y:.0%} down", context=context)
+        return paragraphs(locator.reader.legend.listing(shown) if shown[1:] else "", hint, task)
+
+    shown, alone = views
+    reply = locator.try_read(shown, wording(shown))
+    if reply is None:
+        shown = [alone]
+        reply = locator.try_read(shown, wording(shown))
+    seen = candidate.seen_in
+    reach = round(2 * _COARSE_ERROR * max(seen[2] - seen[0], seen[3] - seen[1]))
+    nearby = padded(candidate.box, reach, reach, locator.overview.box)
+    matches = (
+        [match for match in _matches(locator, reply, shown) if shared_area(match.box, nearby)]
+        if reply
+        else []
+    )
+    return min(matches, key=lambda match: _distance(match.box, candidate.box), default=None)
+
+
+def _matches(locator: Locator, reply: Reply, views: list[View]) -> list[Match]:
+    given: list[tuple[str, list[float], View | None]] = [
+        (str(item.get("label") or ""), numbers, view_named(item, views))
+        for item in whole_objects(reply.text, "picture")
+        if (numbers := numbers_of(item))
+    ]
+    boxes = read_boxes(reply.text)
+    given = given or [(label, numbers, views[0]) for label, numbers in boxes or []]
+    placed = [
+        Match(box, label, view.box)
+        for label, numbers, view in given
+        if view and (box := locator.place(numbers, view))
+    ]
+    if boxes is None or (given and not placed):  # neither is the same as "not there"
+        raise misshapen(reply, "boxes")
     return placed
 
 
-def _surroundings(box: Box, seen: Box, bounds: Box) -> Box:
-    error = _COARSE_ERROR * max(seen[2] - seen[0], seen[3] - seen[1])
-    across, down = (round(max(error, (box[axis + 2] - box[axis]) * 0.75)) for axis in (0, 1))
-    return (
-        max(bounds[0], box[0] - across),
-        max(bounds[1], box[1] - down),
-        min(bounds[2], box[2] + across),
-        min(bounds[3], box[3] + down),
+def _is_new(match: Match, others: list[Match]) -> bool:
+    """Two views may show one thing, and one of them only a piece of it."""
+    return not any(
+        2 * shared_area(match.box, other.box) >= min(box_area(match.box), box_area(other.box))
+        for other in others
     )
 
 

@@ -5,28 +5,33 @@ from __future__ import annotations
 import re
 from difflib import SequenceMatcher
 
-from sight.see.page_reader import PageReader, ViewReply
-from sight.see.prose import says_nothing, section
+from sight.see.page_reader import PageReader, Part
 from sight.see.query import Answer, task_prompt
 from sight.views.boxes import format_box
+from sight.views.tiling import FOLD
 
 _MOST_SHARED_LINES = 4
 
 
 def read(reader: PageReader) -> Answer:
-    plan, task = reader.plan(), task_prompt(reader.query)
-    if not reader.tiled:
+    reader.plan(FOLD)
+    task = task_prompt(reader.query)
+    if not reader.tiled or len(reader.plans) > 1:
         return Answer(reader.read_whole(task).text)
-    return Answer(join_transcripts(reader.read_parts(plan.tiles, lambda view: task)))
+    # Code joins the transcripts. A model would have to write them all out again, and could drop lines.
+    parts = reader.read_parts([[tile] for tile in reader.plans[0].tiles], lambda views: task)
+    result = Answer(join_transcripts(parts))
+    result.quoted = "\n".join(part.reply.text for part in parts if part.reply)
+    return result
 
 
-def join_transcripts(parts: list[ViewReply]) -> str:
+def join_transcripts(parts: list[Part]) -> str:
     """Only tiles that overlap can repeat a line; elsewhere a repeated line is the page's own."""
     lines: list[str] = []
     for before, part in zip([None, *parts], parts):
-        if part.reply and says_nothing(part.reply.text):
+        if part.is_silent:
             continue
-        own = _without_fence(section(part)).split("\n")
+        own = _without_fence(part.text).split("\n")
         if before and part.view.overlaps:
             lines = merge_overlap(lines, own)
             continue

@@ -1,6 +1,10 @@
-"""--mode table: the model names each cell's row and column, and code lays them out."""
+"""--mode table: the model gives compact rows, and code checks their shape and lays them out."""
 
 from __future__ import annotations
+
+import json
+import re
+from collections import Counter
 
 from sight.errors import EXIT_NO
 from sight.model.json_reply import recover_json, whole_objects
@@ -14,23 +18,29 @@ from sight.model.json_schema import (
     text_or_none,
 )
 from sight.model.reply import Reply
-from sight.prompts import paragraphs
+from sight.prompts import paragraphs, prompt
 from sight.see.markdown import markdown_table
 from sight.see.page_reader import PageReader
 from sight.see.query import Answer, task_prompt
-from sight.views.tiling import SHRINK
+from sight.views.tiling import CUT, SHRINK
+from sight.views.view import View
 
-MOST_ROWS, MOST_COLUMNS = 2000, 200
+MOST_COLUMNS = 200
+MOST_BANDS_AT_ONCE = 3  # more rows than these hold may not fit in one reply
 UNREAD = "unknown"
-_PLACE = {"table": INTEGER, "row": INTEGER, "column": INTEGER}
-_SCHEMA = record(
-    cells=records(**_PLACE, text=TEXT_OR_NULL),
-    merged=records(**_PLACE, row_span=INTEGER, column_span=INTEGER),
-)
+_SPAN = ("row", "column", "row_span", "column_span")
+_ROWS: dict[str, object] = {"type": "array", "items": {"type": "array", "items": TEXT_OR_NULL}}
+_SCHEMA = record(tables=records(rows=_ROWS, merged=records(**dict.fromkeys(_SPAN, INTEGER))))
+_OPTIONS = {"schema": _SCHEMA, "max_tokens": LONG_REPLY_TOKENS}
+_CELL = r'"(?:[^"\\]|\\.)*"|null|true|false|-?[\d.]+'
+# In order of preference: the start of a table, a whole row, and a row that the reply's end cut short.
+_PIECE = rf'("rows"\s*:)|\[\s*((?:(?:{_CELL})\s*(?:,\s*|(?=\]|$)))+)(\]|"[^"]*$|\w*$)'
+
+Row = list["str | None"]
 
 
 class Table:
-    def __init__(self, rows: list[list[str | None]], merged: list[dict[str, int]]) -> None:
+    def __init__(self, rows: list[Row], merged: list[dict[str, int]]) -> None:
         self.rows = rows
         self.merged = merged  # row and column from 1, row_span, column_span
 
@@ -44,70 +54,108 @@ class Table:
 
 
 def read(reader: PageReader) -> Answer:
-    plan, task = reader.plan(SHRINK), task_prompt(reader.query)
-    options = {"schema": _SCHEMA, "max_tokens": LONG_REPLY_TOKENS}
-    if any(tile.too_small for tile in plan.tiles):
+    task = task_prompt(reader.query)
+    reader.plan(SHRINK if reader.session.abilities.most_pictures == 1 else CUT)
+    few = len(reader.rows_of_tiles()) <= MOST_BANDS_AT_ONCE
+    reply = reader.read_together(task, **_OPTIONS) if few else None
+    blocks = [*_tables(reader, reply)] if reply else _band_by_band(reader, task)
+    tables = [block for block in blocks if isinstance(block, Table)]
+    if not blocks:
+        return Answer("no table was seen", {"tables": []}, verdict=EXIT_NO)
+    result = Answer(paragraphs(*map(str, blocks)), {"tables": [vars(table) for table in tables]})
+    result.quoted = "\n".join(" | ".join(filter(None, row)) for table in tables for row in table.rows)
+    return result
+
+
+def _band_by_band(reader: PageReader, task: str) -> list[Table | str]:
+    """The tables of each band of the page, joined where one goes on in the next, and a mark for each gap."""
+    if not all(map(reader.fits, reader.rows_of_tiles())):
+        reader.plan(SHRINK)  # a row must reach the model whole
+    if any(tile.too_small for tile in reader.plans[0].tiles):
         reader.flaws.append("whole rows fit only in print too small to trust; read parts again with --region")
+
+    def band_task(views: list[View]) -> str:
+        return paragraphs(reader.legend.listing(views), prompt("table-part"), task)
+
     blocks: list[Table | str] = []
-    if not reader.tiled:
-        blocks += read_tables(reader.read_whole(task, **options))
-    for part in reader.read_parts(plan.tiles, lambda view: task, **options):
-        for position, table in enumerate(read_tables(part.reply) if part.reply else []):
-            last = blocks[-1] if blocks and position == 0 and not part.view.overlaps else None
+    parts = reader.read_parts(reader.rows_of_tiles(), band_task, **_OPTIONS)
+    for before, part in zip([None, *parts], parts):
+        beside = before and before.view.box[1] == part.view.box[1]
+        if beside:
+            reader.flaws.append(f"{part.place} was read apart from the rest of its rows")
+        for position, table in enumerate(_tables(reader, part.reply) if part.reply else []):
+            last = blocks[-1] if blocks and position == 0 and not (beside or part.view.overlaps) else None
             if isinstance(last, Table) and len(last.rows[0]) == len(table.rows[0]):
                 last.extend(table)
             else:
                 blocks.append(table)
         if part.gap:
             blocks.append(part.gap)
-    tables = [vars(block) for block in blocks if isinstance(block, Table)]
-    if not blocks:
-        return Answer("no table was seen", {"tables": []}, verdict=EXIT_NO)
-    return Answer(paragraphs(*map(str, blocks)), {"tables": tables})
+    return blocks
 
 
-def read_tables(reply: Reply) -> list[Table]:
-    items = whole_objects(reply.text, "column")
-    if not items and not (isinstance(whole := recover_json(reply.text), dict) and whole.get("cells") == []):
-        raise misshapen(reply, "a table's cells")
-    by_table: dict[str, list[dict[str, object]]] = {}
-    for item in items:
-        by_table.setdefault(str(item.get("table", 1)), []).append(item)
+def _tables(reader: PageReader, reply: Reply) -> list[Table]:
+    """The tables of a reply, with rows of one length. A row of another length may have shifted cells."""
+    tables = _json_tables(reply.text) or _markdown_tables(reply.text)
+    if not tables and recover_json(reply.text) not in (
+        [],
+        {"tables": []},
+        {"tables": [{"rows": [], "merged": []}]},
+    ):
+        raise misshapen(reply, "a table's rows")
+    for table in tables:
+        width = max(map(len, table.rows))
+        if width > MOST_COLUMNS:
+            raise misshapen(reply, "a table's rows")
+        whole_rows = table.rows[:-1] if table is tables[-1] and not reply.complete else table.rows
+        usual = max(Counter(map(len, whole_rows)).items(), key=lambda pair: pair[::-1], default=(0, 0))[0]
+        if odd := [str(number) for number, row in enumerate(whole_rows, 1) if len(row) != usual]:
+            reader.flaws.append(
+                f"table rows {', '.join(odd[:10])} came without the usual {usual} cells, "
+                "so their cells may be in the wrong columns"
+            )
+        for row in table.rows:
+            row += [UNREAD] * (width - len(row))
+    return tables
+
+
+def _json_tables(text: str) -> list[Table]:
+    """Rows are picked out one by one, so that a reply that was cut off still gives those that it has."""
+    pieces = list(re.finditer(_PIECE, text))
+    starts = [at for at, piece in enumerate(pieces) if piece[1]]
+    tables = []
+    for start, end in zip(starts, [*starts[1:], len(pieces)]):
+        rows = [[_cell(cell) for cell in re.findall(_CELL, piece[2])] for piece in pieces[start + 1 : end]]
+        own_text = text[pieces[start].end() : pieces[end].start() if end < len(pieces) else None]
+        spans = [{name: item.get(name) or 1 for name in _SPAN} for item in whole_objects(own_text, "column")]
+        merged = [{name: int(str(size)) for name, size in span.items()} for span in spans if _is_merge(span)]
+        tables += [Table(rows, merged)] if rows else []
+    return tables
+
+
+def _cell(written: str) -> str | None:
+    """A bare number keeps its spelling: 1.50 must not become 1.5."""
+    if not written.startswith('"'):
+        return None if written == "null" else written
     try:
-        return [
-            _table(group, reply.complete) for group in by_table.values() if any("text" in i for i in group)
-        ]
-    except (KeyError, ValueError):
-        raise misshapen(reply, "a table's cells") from None
+        return text_or_none(json.loads(written, strict=False))
+    except ValueError:  # a lone backslash, as in a Windows path
+        return text_or_none(written[1:-1])
 
 
-def _table(items: list[dict[str, object]], complete: bool) -> Table:
-    cells: dict[tuple[int, int], str | None] = {}
-    merged = []
-    # Some models count from 0, whatever they are asked.
-    first_row, first_column = (
-        min(1, *(int(str(item[axis])) for item in items)) for axis in ("row", "column")
-    )
-    for item in items:
-        row, column = int(str(item["row"])) - first_row + 1, int(str(item["column"])) - first_column + 1
-        spans = {name: int(str(item.get(name) or 1)) for name in ("row_span", "column_span")}
-        if row > MOST_ROWS or column > MOST_COLUMNS:
-            raise ValueError("not a place in a table")
-        if "text" in item:
-            text = text_or_none(item["text"])
-            cells[row, column] = text if cells.get((row, column), text) == text else UNREAD
-        if max(spans.values()) > 1:
-            merged.append({"row": row, "column": column, **spans})
-    height, width = (max(axis) for axis in zip(*cells))
-    # What a cut-off reply never reached is not known to be empty.
-    last = max(cells)
-    return Table(
-        [
-            [
-                cells.get((row, column), None if complete or (row, column) < last else UNREAD)
-                for column in range(1, width + 1)
-            ]
-            for row in range(1, height + 1)
-        ],
-        merged,
-    )
+def _is_merge(span: dict[str, object]) -> bool:
+    return all(isinstance(size, int) for size in span.values()) and (
+        span["row_span"],
+        span["column_span"],
+    ) != (1, 1)
+
+
+def _markdown_tables(text: str) -> list[Table]:
+    """Small models often answer in Markdown, whatever they are asked."""
+    tables = []
+    for block in re.findall(r"(?:^[ \t]*\|.*\n?){2,}", text, re.MULTILINE):
+        lines = [line.strip() for line in block.splitlines() if not re.fullmatch(r"[\s|:]*--[\s|:-]*", line)]
+        cells = (re.split(r"(?<!\\)\|", line[1:].removesuffix("|")) for line in lines)
+        rows = [[text_or_none(cell.replace("\\|", "|")) for cell in row] for row in cells]
+        tables += [Table(rows, [])] if rows else []
+    return tables

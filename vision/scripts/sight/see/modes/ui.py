@@ -7,17 +7,20 @@ from typing import Any
 from sight.errors import EXIT_DONE, EXIT_NO
 from sight.model.box_format import numbers_of
 from sight.model.json_reply import recover_json, whole_objects
-from sight.model.json_schema import misshapen, text_or_none
+from sight.model.json_schema import LONG_REPLY_TOKENS, misshapen, text_or_none
 from sight.prompts import paragraphs
-from sight.raster.boxes import centre
+from sight.raster.boxes import centre, overlap
+from sight.raster.image import Box
 from sight.see.grounding.calibration import NoBoxesError
-from sight.see.grounding.locator import Locator, with_locator
+from sight.see.grounding.locator import Locator, view_named, with_locator
 from sight.see.grounding.page_tree import Element, plain, read_tree
 from sight.see.markdown import markdown_table
-from sight.see.page_reader import PageReader, ViewReply
+from sight.see.page_reader import PageReader, Part
 from sight.see.query import Answer, task_prompt
+from sight.views.view import View
 
 MOST_MISSED = 50
+SAME_ELEMENT = 0.5
 
 
 def read(reader: PageReader) -> Answer:
@@ -26,11 +29,8 @@ def read(reader: PageReader) -> Answer:
         elements = with_locator(reader, _located)
     except NoBoxesError as error:
         reader.flaws.append(f"no boxes are given, because {error.cause}")
-        plan, task = (
-            reader.plan(),
-            task_prompt(reader.query, box_key="bbox_2d", box_format="Leave each box empty."),
-        )
-        elements = _elements(reader.read_parts(plan.tiles or [plan.overview], lambda view: task), None)
+        task = task_prompt(reader.query, box_key="bbox_2d", box_format="Leave each box empty.")
+        elements = _elements(_read_unplaced(reader, task), None)
     data: dict[str, object] = {"elements": elements}
     missed_text = ""
     if tree:
@@ -40,16 +40,27 @@ def read(reader: PageReader) -> Answer:
         missed_text = f"Missed (in the tree, not reported from the picture): {len(missed)}{names}"
     rows = [[_shown(value) for value in element.values()] for element in elements]
     table = markdown_table([list(elements[0]), *rows]) if elements else "no elements were seen"
-    return Answer(paragraphs(table, missed_text), data, verdict=EXIT_DONE if elements else EXIT_NO)
+    result = Answer(paragraphs(table, missed_text), data, verdict=EXIT_DONE if elements else EXIT_NO)
+    result.quoted = "\n".join(element["text"] for element in elements if element["text"])
+    return result
+
+
+def _read_unplaced(reader: PageReader, task: str) -> list[Part]:
+    plan = reader.plan()
+    part = Part(plan.views, "the picture")
+    part.reply = reader.read_together(task, max_tokens=LONG_REPLY_TOKENS)
+    return [part] if part.reply else reader.read_parts([[tile] for tile in plan.tiles], lambda views: task)
 
 
 def _located(locator: Locator) -> list[dict[str, Any]]:
     task = task_prompt(locator.reader.query, **locator.wording)
-    return _elements(locator.read(locator.tiles or [locator.overview], task), locator)
+    part = locator.read_all(task, max_tokens=LONG_REPLY_TOKENS if locator.tiles else None)
+    parts = [part] if part else locator.read([[tile] for tile in locator.tiles], lambda views: task)
+    return _elements(parts, locator)
 
 
-def _elements(parts: list[ViewReply], locator: Locator | None) -> list[dict[str, Any]]:
-    elements = []
+def _elements(parts: list[Part], locator: Locator | None) -> list[dict[str, Any]]:
+    found: list[tuple[dict[str, str | None], Box | None, View | None]] = []
     for part in parts:
         if part.reply is None:
             continue
@@ -57,11 +68,14 @@ def _elements(parts: list[ViewReply], locator: Locator | None) -> list[dict[str,
         if not items and recover_json(part.reply.text) not in ([], {"elements": []}):
             raise misshapen(part.reply, "a list of elements")
         for item in items:
-            numbers = numbers_of(item)
-            box = locator.place(numbers, part.view) if locator and numbers else None
+            numbers, view = numbers_of(item), view_named(item, part.views)
+            box = locator.place(numbers, view) if locator and numbers and view else None
             words = {name: text_or_none(item.get(name)) for name in ("type", "text", "action")}
-            elements.append({**words, "box": box and list(box), "centre": box and centre(box)})
-    return elements
+            # Tiles overlap, so two of them may show the same element.
+            elsewhere = (other for _, other, shown_in in found if other and shown_in is not view)
+            if not (box and any(overlap(box, other) >= SAME_ELEMENT for other in elsewhere)):
+                found.append((words, box, view))
+    return [{**words, "box": box and list(box), "centre": box and centre(box)} for words, box, _ in found]
 
 
 def _confirm(elements: list[dict[str, Any]], tree: list[Element]) -> list[Element]:
