@@ -11,3 +11,10 @@ class TextLine(NamedTuple):
     text: str
     box: Box | None = None  # in pixels of the source image
     confidence: float | None = None  # from 0 to 1
+
+
+class PlacedText(TextLine):
+    """A line or a word whose box is known, as it always is from OCR."""
+
+    __slots__ = ()
+    box: Box

@@ -1,0 +1,125 @@
+"""What was read on one page: rows of lines of words, each with its box."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+from statistics import median
+
+from sight.ocr.languages import scripts_in
+from sight.raster.boxes import enclosing
+from sight.raster.image import Box
+from sight.raster.text_line import PlacedText
+
+Words = list[PlacedText]  # one line
+
+
+class PageText:
+    """A line is a run of words with no wide gap, such as a table's cell. A row is the lines side by side.
+
+    `rows`, `lines`, `line_words` (the words of each line) and `words` are in reading order.
+    `unread` holds the engine's guesses at what it could not read: icons, blur or another script.
+    `scripts` are the writing systems that the engine could read.
+    """
+
+    def __init__(
+        self,
+        engine: str,
+        rows: Sequence[Sequence[Words]],
+        unread: Sequence[Words] = (),
+        scripts: Iterable[str] = ("latin",),
+    ) -> None:
+        self.engine = engine
+        self.row_words = [list(row) for row in rows]
+        self.rows = [[joined(words) for words in row] for row in rows]
+        self.line_words = [words for row in rows for words in row]
+        self.lines = [line for row in self.rows for line in row]
+        self.words = [word for words in self.line_words for word in words]
+        self.unread = list(unread)
+        self.scripts = frozenset(scripts)
+
+    def can_read(self, text: str) -> bool:
+        return self.engine == "pdf" or scripts_in(text) <= self.scripts
+
+    @property
+    def unread_share(self) -> float:
+        """How much of what looks like text was not read, from 0 to 1."""
+        missed = text_length(words for words in self.unread if not is_speck(words))
+        return missed / (missed + text_length(self.line_words)) if missed else 0.0
+
+    def to_json(self) -> str:
+        facts = [self.engine, self.row_words, self.unread, sorted(self.scripts)]
+        return json.dumps(facts, ensure_ascii=False, separators=(",", ":"))
+
+    @classmethod
+    def from_json(cls, text: str) -> PageText:
+        def line(words: list[tuple[str, Box, float | None]]) -> Words:
+            return [PlacedText(word, (box[0], box[1], box[2], box[3]), sure) for word, box, sure in words]
+
+        engine, rows, unread, scripts = json.loads(text)
+        return cls(engine, [list(map(line, row)) for row in rows], list(map(line, unread)), scripts)
+
+
+def joined(words: Sequence[PlacedText], between: str = " ") -> PlacedText:
+    """The words as one text. Its confidence is the mean over their characters."""
+    rated = [(word.confidence, len(word.text)) for word in words if word.confidence is not None]
+    confidence = sum(sure * size for sure, size in rated) / sum(size for _, size in rated) if rated else None
+    return PlacedText(
+        between.join(word.text for word in words),
+        enclosing([word.box for word in words]),
+        confidence and round(confidence, 2),
+    )
+
+
+def height_of(words: Iterable[PlacedText]) -> float:
+    """The usual height of these words. A tilted line's own box is much taller."""
+    return median(max(1, word.box[3] - word.box[1]) for word in words)
+
+
+def text_length(lines: Iterable[Words]) -> float:
+    """The lines' total width, in units of their height. It counts the same in any script."""
+    return sum(
+        (word.box[2] - word.box[0]) / height
+        for words in lines
+        for height in [height_of(words)]
+        for word in words
+    )
+
+
+def is_speck(words: Words) -> bool:
+    """Too short to tell from an icon."""
+    return text_length([words]) < 2
+
+
+def plain_text(page: PageText) -> str:
+    """The page as text: a row a line, with its indent, wide gaps kept and a blank line between blocks."""
+    if not page.words:
+        return ""
+    height = height_of(page.words)
+    letter = median((word.box[2] - word.box[0]) / len(word.text) for word in page.words) * 1.05 or 1
+    blocks: list[list[list[PlacedText]]] = []
+    for row in page.rows:
+        above = enclosing([line.box for line in blocks[-1][-1]]) if blocks else None
+        top = min(line.box[1] for line in row)
+        if above is None or top < above[1] - height or top > above[3] + 1.5 * height:
+            blocks.append([])
+        blocks[-1].append(row)
+    return "\n\n".join(_block_text(block, letter) for block in blocks)
+
+
+def _block_text(rows: list[list[PlacedText]], letter: float) -> str:
+    """Lines that start at the same place on the page start in the same column."""
+    margin = min(row[0].box[0] for row in rows)
+    texts = [""] * len(rows)
+    cells = sorted((line.box[0], at, line.text) for at, row in enumerate(rows) for line in row)
+    column, column_left = 0, margin
+    while cells:
+        left = cells[0][0]
+        count = next((n for n, cell in enumerate(cells) if cell[0] - left > letter / 2), len(cells))
+        aligned, cells = cells[:count], cells[count:]
+        wanted = column + min(round((left - column_left) / letter), 24)  # wide gaps only cost the reader
+        column = max(wanted, *(len(texts[at]) + 2 for _, at, _ in aligned if texts[at]), 0)
+        column_left = left
+        for _, at, text in aligned:
+            texts[at] = (texts[at] + "  " if texts[at] else "").ljust(column) + text
+    return "\n".join(texts)

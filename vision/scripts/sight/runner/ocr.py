@@ -1,0 +1,104 @@
+"""A run's OCR: the user's settings, the cache, and one warning for each thing that goes wrong."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import threading
+from collections.abc import Callable
+
+from sight.model.settings import Settings
+from sight.ocr.installed import engine_choice, find_engines, install_command
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sight.ocr.page import PageText
+    from sight.ocr.reader import EngineChain
+    from sight.raster.image import Box
+    from sight.store.store import Store
+    from sight.views.source import Source
+
+_METHOD = 1  # part of each cache key: raise it when a change here or in `sight.ocr` alters what is read
+_SECONDS = 120
+
+
+class OcrReader:
+    """May be shared by threads. Nothing slow happens before the first `read`."""
+
+    def __init__(self, settings: Settings, store: Store | None, note: Callable[[str], None]) -> None:
+        self._settings = settings
+        self._store = store
+        self._note = note
+        self._noted: set[str] = set()
+        self._lock = threading.RLock()
+        self._chain: EngineChain | None = None
+
+    @functools.cached_property
+    def programs(self) -> dict[str, str]:
+        """The program of each engine that is present and that VISION_OCR allows, best first."""
+        choice = engine_choice(self._settings.get)
+        found = {} if choice == "off" else find_engines(self._settings.get, self._settings.home)
+        return {name: program for name, program in found.items() if choice in ("auto", name)}
+
+    @property
+    def available(self) -> bool:
+        return bool(self.programs)
+
+    def can_read(self, source: Source) -> bool:
+        """Like `available`, but a PDF's own text needs no engine."""
+        return self.available
+
+    @property
+    def advice(self) -> str:
+        """What to do when no engine is available, as a sentence."""
+        choice = engine_choice(self._settings.get)
+        if choice != "auto" and find_engines(self._settings.get, self._settings.home):
+            return f"VISION_OCR is {choice}. Set it to auto."
+        return f"Install one: {install_command(self._settings.home, choice)}"
+
+    def read(self, source: Source, page: int = 1, region: Box | None = None) -> PageText | None:
+        """The text of a page. None means that there is no engine, or that it failed and a warning said so."""
+        return self._read(source, page, region, spot=False)
+
+    def reread(self, source: Source, page: int, box: Box) -> PageText | None:
+        """Reads one word or line again, enlarged."""
+        return self._read(source, page, box, spot=True)
+
+    def close(self) -> None:
+        if self._chain:
+            self._chain.close()
+
+    def _read(self, source: Source, page: int, box: Box | None, spot: bool) -> PageText | None:
+        if not (self.available and source.data):
+            return None
+        from sight.ocr.page import PageText
+
+        chain = self._open_chain()
+        facts = [_METHOD, chain.version(), source.id, page, box and tuple(box), spot]
+        key = "ocr " + hashlib.sha256(repr(facts).encode()).hexdigest()
+        if self._store and (stored := self._store.get_memo(key)):
+            return PageText.from_json(stored)
+        text, whole = chain.read(source, page, box, spot)
+        if self._store and text and whole:
+            self._store.put_memo(key, text.to_json(), source.id)
+        return text
+
+    def _open_chain(self) -> EngineChain:
+        from sight.ocr.languages import parse_languages
+        from sight.ocr.reader import EngineChain
+
+        with self._lock:
+            if self._chain is None:
+                languages = parse_languages(self._settings.get("VISION_OCR_LANGUAGES"))
+                self._chain = EngineChain(self.programs, languages, _SECONDS, self._note_once)
+            return self._chain
+
+    def _note_once(self, text: str) -> None:
+        with self._lock:
+            if text not in self._noted:
+                self._noted.add(text)
+                self._note(text)
+
+
+def open_ocr(settings: Settings, store: Store | None, note: Callable[[str], None]) -> OcrReader:
+    return OcrReader(settings, store, note)
