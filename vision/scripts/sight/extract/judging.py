@@ -10,7 +10,7 @@ from typing import Any
 from sight.extract.candidates import CandidateFinder
 from sight.extract.evidence import ItemRows, Observation
 from sight.extract.field_values import as_figure, key_of, normalise
-from sight.extract.rules import Outcome, Rule, rule_error
+from sight.extract.rules import Outcome, rule_error
 from sight.extract.schema import FIGURES
 from sight.extract.verdicts import Verdict, apply_rules, check_value, judge_fields, mark_by_rule
 
@@ -30,11 +30,11 @@ class Judgement:
         for number, row in enumerate(self.rows, 1):
             for rule, outcome in apply_rules(schema.item_rules, row, {}, finder.text):
                 if outcome.passed is False:
-                    self._add_check(f"item {number}: {rule.name}", rule, outcome)
+                    self._add_check(f"item {number}: {rule.name}", outcome)
         sums = self._item_sums()
         self.fields = judge_fields(finder, sums)
         for rule, outcome in apply_rules(schema.rules, self.fields, sums, finder.text):
-            self._add_check(rule.name, rule, outcome)
+            self._add_check(rule.name, outcome)
             for name in sums.keys() & set(outcome.names) if outcome.passed is False else ():
                 for row in self.rows:
                     row[name.partition(".")[2]].doubt(rule_error(rule, outcome.detail))
@@ -42,11 +42,8 @@ class Judgement:
     def items_need_reread(self, page: int) -> bool:
         return any(cell.needs_reread for row in self.rows_by_page.get(page, ()) for cell in row.values())
 
-    def _add_check(self, name: str, rule: Rule, outcome: Outcome) -> None:
-        """The rule is kept with its outcome, so that it can be judged again without the schema's file."""
-        texts = [check.text for check in rule.checks_for(self.finder.text)]
-        kept = {"name": rule.name, "any": texts, "tolerance": str(rule.tolerance)}
-        self.checks.append({"check": name, "passed": outcome.passed, "detail": outcome.detail, "rule": kept})
+    def _add_check(self, name: str, outcome: Outcome) -> None:
+        self.checks.append({"check": name, "passed": outcome.passed, "detail": outcome.detail})
 
     def _item_sums(self) -> dict[str, Decimal]:
         sums = {}

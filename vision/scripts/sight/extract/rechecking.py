@@ -1,4 +1,4 @@
-"""Judges stored records again, with no picture and no call: after a correction, or with newer parsers."""
+"""Judges a stored record's rules again after a correction, with no picture and no call."""
 
 from __future__ import annotations
 
@@ -9,26 +9,21 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from sight.extract.refunds import names_a_refund, refund_reason
 from sight.extract.rules import Check, Rule, rule_error
-from sight.extract.schema import BUILT_IN, FIGURES, Schema, load_schema
+from sight.extract.schema import BUILT_IN, Schema, load_schema
 from sight.store.merge import REVIEW, VERIFIED, Field, Record, as_decimal
-from sight.values.amounts import parse_amount
-from sight.values.dates import parse_date
-from sight.values.locales import Locale
 
 UNDER_REVIEW = "under review: "
 
 
-def judge_rules_again(record: Record, checks: Sequence[Mapping[str, Any]] = ()) -> Record:
+def judge_rules_again(record: Record) -> Record:
     """A copy of `record` in which each rule's doubts follow the values that it has now.
 
-    `checks` are those stored with the newest reading; they hold the rules of a user's own schema.
     Confirmed fields are left as they are, and so is every doubt that no rule raised.
     """
     record = copy.deepcopy(record)
     fields, rows = record["fields"], record.get("items") or []
-    rules, item_rules = _rules_of(record, checks)
+    rules, item_rules = _rules_of(record)
     for row in rows:
         for rule in item_rules:
             _apply(rule, _figures(row), {name: [cell] for name, cell in row.items()})
@@ -52,52 +47,6 @@ def under_review(fields: Mapping[str, Field], rows: Sequence[Mapping[str, Field]
     if any(cell["status"] == REVIEW for row in rows for cell in row.values()):
         names.append("line items")
     return [UNDER_REVIEW + ", ".join(names)] if names else []
-
-
-def judge_text_again(field: Field, path: str, schema_name: str) -> Field:
-    """`field` as today's parsers read its printed text; the same object if nothing changes.
-
-    `path` is like `total` or `items.2.amount`. The page's locale was not stored, so a value stands if it
-    is one of the ways to read the text.
-    """
-    kind, text, old = field.get("type"), field.get("text"), field.get("value")
-    if kind not in (*FIGURES, "date") or not isinstance(text, str) or field.get("confirmed"):
-        return field
-    parse = parse_date if kind == "date" else parse_amount
-    parsed = parse(text, Locale())
-    readings = [value for value in (parsed.value, *parsed.others) if value is not None]
-    if kind != "date" and _is_unsigned(path, schema_name, text, old):
-        readings = [value.lstrip("-") for value in readings]
-    if not readings:
-        return field if old is None else _doubted(field, f"{text[:80]!r} is not a valid {kind}")
-    if old is None:
-        return {**field, "value": readings[0], "status": REVIEW, "reason": "it has not been checked yet"}
-    if (as_decimal(old) or old) not in [as_decimal(value) or value for value in readings]:
-        field = {key: item for key, item in field.items() if key != "candidates"}
-        field["value"] = readings[0]
-    elif parsed.others and len({value.lstrip("-") for value in readings}) > 1:
-        parsed = parsed._replace(doubt=None)  # the page or --locale chose between them
-    if parsed.doubt:
-        return _doubted(field, parsed.doubt)
-    label = field.get("label") or ""
-    if path == "total" and not readings[0].startswith("-") and names_a_refund(label):
-        return _doubted(field, refund_reason(label))
-    return field
-
-
-def _is_unsigned(path: str, schema_name: str, text: str, old: object) -> bool:
-    if schema := _built_in(schema_name):
-        return path in schema.fields and schema.fields[path].unsigned
-    return text.startswith("-") and not str(old).startswith("-")
-
-
-def _doubted(field: Field, reason: str) -> Field:
-    reasons = _reasons(field)
-    if reason in reasons:
-        return field
-    changed = dict(field)
-    _set_reasons(changed, [reason, *reasons])
-    return changed
 
 
 def _apply(rule: Rule, figures: Mapping[str, Decimal], members: Mapping[str, list[Field]]) -> None:
@@ -138,24 +87,41 @@ def _figures(fields: Mapping[str, Field]) -> dict[str, Decimal]:
     return figures
 
 
-def _rules_of(record: Record, checks: Sequence[Mapping[str, Any]]) -> tuple[list[Rule], list[Rule]]:
+def portable_rules(schema: Schema, page_text: str) -> dict[str, Any]:
+    """The rules of a user's own schema as they apply to one page, to be kept in its record."""
+    return {
+        part: [
+            {
+                "name": rule.name,
+                "any": [one.text for one in rule.checks_for(page_text)],
+                "tolerance": str(rule.tolerance),
+            }
+            for rule in rules
+        ]
+        for part, rules in (("fields", schema.rules), ("items", schema.item_rules))
+    }
+
+
+def _rules_of(record: Record) -> tuple[list[Rule], list[Rule]]:
     """The rules across fields, and those within a line item."""
-    schema = _built_in(str(record.get("schema")))
-    kept: tuple[dict[str, Rule], dict[str, Rule]] = {}, {}
-    if schema:
-        raised = " ".join(reason for field in record["fields"].values() for reason in _reasons(field))
-        for rule in schema.rules:
-            # The page's words are gone. A rule that did not fail may have held because of them.
-            usable = rule.checks_for("") if rule_error(rule, "") in raised else rule.checks
-            kept[0][rule.name] = Rule(rule.name, [Check(one.text) for one in usable], rule.tolerance)
-        kept[1].update((rule.name, rule) for rule in schema.item_rules)
-    for check in checks:
-        if stored := check.get("rule"):
-            rule = Rule(stored["name"], list(map(Check, stored["any"])), Decimal(stored["tolerance"]))
-            kept[check["check"] != rule.name][rule.name] = rule
-    return list(kept[0].values()), list(kept[1].values())
+    if "rules" in record:
+        try:
+            across, within = (
+                [Rule(one["name"], list(map(Check, one["any"])), Decimal(one["tolerance"])) for one in part]
+                for part in (record["rules"]["fields"], record["rules"]["items"])
+            )
+        except (KeyError, TypeError, ValueError, ArithmeticError):  # edited by hand
+            return [], []
+        return across, within
+    if record.get("schema") not in BUILT_IN:
+        return [], []
+    schema, rules = _built_in(record["schema"]), []
+    raised = " ".join(reason for field in record["fields"].values() for reason in _reasons(field))
+    for rule in schema.rules:
+        # The page's words are not kept. A rule that did not fail may have held because of them.
+        usable = rule.checks_for("") if rule_error(rule, "") in raised else rule.checks
+        rules.append(Rule(rule.name, [Check(one.text) for one in usable], rule.tolerance))
+    return rules, schema.item_rules
 
 
-@functools.cache
-def _built_in(name: str) -> Schema | None:
-    return load_schema(name) if name in BUILT_IN else None
+_built_in = functools.cache(load_schema)
