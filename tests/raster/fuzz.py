@@ -18,6 +18,7 @@ import zlib
 from raster.samples import files_of_every_kind, png_chunk
 from sight.errors import ImageError
 from sight.raster import limits
+from sight.raster.animation import open_frames
 from sight.raster.decode import decode, decode_alpha
 from sight.raster.header import read_header
 from sight.raster.metadata import strip_private
@@ -72,7 +73,9 @@ def read_every_way(data):
         jobs.append(lambda: decode_alpha(data))
     if header.format == "jpeg":
         jobs.append(lambda: shrink_jpeg(data, 5, 4))
-    if header.format == "tiff":
+    if header.moving:
+        jobs.append(lambda: list(open_frames(data, header).reduced(4)))
+    if header.format == "tiff" or header.moving:
         jobs.append(lambda: decode(data, page=header.frames))
     for job in jobs:
         with contextlib.suppress(ImageError):

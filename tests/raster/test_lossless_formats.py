@@ -50,8 +50,8 @@ def test_an_animation_gives_its_first_frame(format):
     data = saved(first, format, save_all=True, append_images=[scene(90, 70, "RGBA")], lossless=True)
     assert read_header(data).frames == 2
     assert_like_pillow(data)
-    with pytest.raises(ImageError, match="no page 2"):
-        decode(data, page=2)
+    with pytest.raises(ImageError, match="no frame 3: the file has 2"):
+        decode(data, page=3)
 
 
 @pytest.mark.parametrize("mode", ["1", "L", "P", "RGB", "RGBA"])

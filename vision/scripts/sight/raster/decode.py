@@ -7,19 +7,27 @@ import struct
 from sight.errors import ImageError
 from sight.raster import ops
 from sight.raster.header import read_intact_header
-from sight.raster.image import Header, Image
+from sight.raster.image import VIDEO_FORMATS, Header, Image
 from sight.raster.limits import damaged
 
 
 def decode(data: bytes, *, at_least: int | None = None, page: int = 1) -> Image:
-    """Return the upright picture: an animation's first frame, or the given page of a PDF or TIFF.
+    """Return the upright picture: the given page of a PDF or TIFF, or frame of an animation or video.
 
     With `at_least`, a JPEG may be decoded at 1/2, 1/4 or 1/8 size, keeping its long side at least that long.
     Raises NoConverterError if the format needs a program that is not installed.
     """
     header = read_intact_header(data)
-    if not 1 <= page <= header.pages:
-        raise ImageError(f"there is no page {page}: the file has {header.pages}")
+    count = header.frames if header.moving else header.pages
+    if not 1 <= page <= count:
+        if page <= header.frames:
+            raise ImageError(f"only the first picture of this {header.format.upper()} can be read")
+        raise ImageError(f"there is no {'frame' if header.moving else 'page'} {page}: the file has {count}")
+    if header.format in VIDEO_FORMATS or (header.moving and page > 1):
+        from sight.raster.animation import open_frames
+
+        (frame,) = open_frames(data, header).frames([page])
+        return frame
     try:
         image = _decode_here(data, header, at_least)
     except (struct.error, IndexError):

@@ -6,6 +6,7 @@ Box = tuple[int, int, int, int]  # left, top, right, bottom; the last two exclus
 Color = tuple[int, int, int]
 
 CHANNELS = {"L": 1, "RGB": 3, "RGBA": 4}
+VIDEO_FORMATS = ("mp4", "mov", "webm", "mkv")
 
 
 class Image:
@@ -33,6 +34,7 @@ class Header:
 
     `width` and `height` are upright. `private`: it has private metadata (see `metadata`).
     `portable`: a still PNG or JPEG of a kind that every endpoint decodes.
+    `moving`: an animation or a video, whose frames `raster.animation` reads.
     `damage`: what is wrong with the rest of the file, if reading the headers showed it.
     """
 
@@ -57,6 +59,7 @@ class Header:
         self.has_alpha = has_alpha
         self.frames = frames
         self.pages = frames if format in ("pdf", "tiff") else 1
+        self.moving = format in VIDEO_FORMATS or (frames > 1 and format in ("gif", "png", "webp"))
         self.private = private
         self.portable = portable
         self.damage = damage

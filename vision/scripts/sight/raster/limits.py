@@ -8,6 +8,9 @@ MAX_BYTES = 250_000_000
 MAX_PIXELS = 200_000_000  # a 16320x12240 phone photo just fits
 MAX_SIDE = 250_000
 MAX_PARTS = 1_000_000  # chunks, segments, frames or pages in one file
+# The most frames, and pixels in all of them together, that are decoded. A tiny file can declare far more.
+ANIMATION_LIMITS = 20_000, 4 * 10**9
+VIDEO_LIMITS = 120_000, 250 * 10**9
 
 CUT_SHORT = "it is cut short"
 _SHRINK_IT = "Shrink or split it with another program first."
@@ -27,6 +30,17 @@ def check_size(width: int, height: int) -> None:
         )
     if max(width, height) > MAX_SIDE:
         raise ImageError(f"{width}x{height} is past the limit of {MAX_SIDE:,} pixels a side", _SHRINK_IT)
+
+
+def check_frames(frames: int, pixels_each: int, *, video: bool) -> None:
+    most_frames, most_pixels = VIDEO_LIMITS if video else ANIMATION_LIMITS
+    most = min(most_frames, most_pixels // pixels_each)
+    if frames > most:
+        raise ImageError(
+            f"{frames:,} frames are past the limit of {most:,} for {'a video' if video else 'an animation'}"
+            " of this size",
+            "Cut out the part that matters, such as with `ffmpeg -ss START -t SECONDS -i IN part.mp4`.",
+        )
 
 
 def too_many_parts(format: str) -> ImageError:

@@ -13,12 +13,11 @@ def masked(source: Source, masks: Sequence[str]) -> Source:
     """A new image, with an id of its own, in which each box of `masks` is black."""
     header = source.header
     boxes = sorted({format_box(parse_box(mask, header.width, header.height)) for mask in masks})
-    result = Source(source.name, source.data)
-    result.page_masks = tuple(masks)
-    if source.pages <= 1:
+    result = source.with_masks(masks)
+    if source.pages <= 1 and not source.moving:
         result = Source(source.name, encode_png(result.decode()))
     result.id = image_id(" ".join([source.id, *boxes]).encode())
     result.notes = [*source.notes, f"masked {' and '.join(boxes)}"]
-    if header.frames > source.pages:
+    if header.frames > source.pages and not source.moving:
         result.notes.append(f"frame 1 of {header.frames}")
     return result

@@ -20,6 +20,11 @@ from sight.raster.verify import verify
 from sight.views.boxes import parse_box
 from sight.views.paths import find_file, path_of_url
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sight.raster.animation import Animation
+    from sight.raster.foreign.video import Video
+
 FETCH_SECONDS = 30.0
 FETCH_LIMIT = 64 << 20
 
@@ -32,7 +37,8 @@ class Source:
         self.path: str | None = None
         self.url: str | None = None  # set instead of data and id when the endpoint will fetch the image
         self.notes: list[str] = []
-        self.page_masks: Sequence[str] = ()  # blacked out on each page as it is decoded
+        self.page_masks: Sequence[str] = ()  # blacked out on each page or frame as it is decoded
+        self._unmasked = b""  # a masked animation's file, kept out of `data` so that nothing can send it
 
     @functools.cached_property
     def header(self) -> Header:
@@ -43,15 +49,43 @@ class Source:
     def pages(self) -> int:
         return self.header.pages if self.data else 1
 
+    @property
+    def moving(self) -> bool:
+        """Whether this is an animation or a video. Its `pages` is 1, and `header.frames` counts frames."""
+        return bool(self.data) and self.header.moving
+
     def decode(self, at_least: int | None = None, page: int = 1) -> Image:
+        """A page, or a frame of an animation or a video."""
         from sight.raster.decode import decode
-        from sight.raster.ops import fill
 
         with self.named_errors():
-            image = decode(self.data, at_least=at_least, page=page)
+            return self.apply_masks(decode(self._unmasked or self.data, at_least=at_least, page=page))
+
+    def open_frames(self) -> Animation | Video:
+        """The frames of a `moving` source. Pass each through `apply_masks`."""
+        from sight.raster.animation import open_frames
+
+        with self.named_errors():
+            return open_frames(self._unmasked or self.data, self.header)
+
+    def apply_masks(self, image: Image) -> Image:
+        from sight.raster.ops import fill
+
         for mask in self.page_masks:
             image = fill(image, parse_box(mask, *image.size))
         return image
+
+    def with_masks(self, masks: Sequence[str]) -> Source:
+        """A copy that is blacked out as it is decoded. If `moving`, its `data` is only its first frame."""
+        result = Source(self.name, self.data)
+        result.header, result._unmasked = self.header, self._unmasked
+        result.page_masks = (*self.page_masks, *masks)
+        if self.moving:
+            from sight.raster.encode import encode_png
+
+            result._unmasked = self._unmasked or self.data
+            result.data = encode_png(result.decode())
+        return result
 
     @contextlib.contextmanager
     def named_errors(self) -> Iterator[None]:

@@ -16,7 +16,13 @@ from sight.views.source import Source
 def add_images(parser: argparse.ArgumentParser, *names: str) -> None:
     for name in names:
         parser.add_argument(name.lower(), metavar=name)
-    parser.add_argument("--page", type=positive, default=1, metavar="N", help="page of a PDF or TIFF")
+    parser.add_argument(
+        "--page",
+        type=positive,
+        default=1,
+        metavar="N",
+        help="page of a PDF or TIFF, or frame of an animation",
+    )
 
 
 def add_region(parser: argparse._ActionsContainer) -> None:
@@ -41,7 +47,9 @@ def cropped(image: Image, box: Box) -> Image:
 
 def decode_page(source: Source, page: int) -> Image:
     if source.header.frames > 1 and page == 1:
-        note(f"{source.name} has {source.header.frames} frames or pages; only the first was used")
+        note(
+            f"{source.name} has {source.header.frames} frames or pages; only the first was used (see --page)"
+        )
     return source.decode(page=page)
 
 

@@ -1,35 +1,68 @@
-"""A GIF's first frame to pixels."""
+"""A GIF's frames to pixels."""
 
 from __future__ import annotations
 
-from sight.raster.gif.structure import Gif
+from functools import partial
+
+from sight.raster.compose import CLEAR, KEEP, RESTORE, Patch
+from sight.raster.gif.structure import Gif, GifFrame
 from sight.raster.image import Image
-from sight.raster.limits import damaged
+from sight.raster.limits import check_frames, check_size, damaged
 from sight.raster.rows import cut_rows, from_palette, separate
 
 _MAX_CODE_BITS = 12
 _INTERLACED_PASSES = ((0, 8), (4, 8), (2, 4), (1, 2))  # first row and step
+_DISPOSALS = {2: CLEAR, 3: RESTORE, 4: RESTORE}  # some encoders write 4 for 3
 
 
 def decode_gif(data: bytes) -> Image:
+    """The first frame, on the whole canvas."""
     gif = Gif(data)
-    width, height = gif.frame_width, gif.frame_height
-    if not width or not height:
+    frame = gif.first
+    if not frame.width or not frame.height:
         raise damaged("gif", "its first frame has no pixels")
-    at, pieces = gif.pixels_start + 1, []
+    blank = bytes([frame.clear_index or 0]) * gif.width
+    rows = [blank] * gif.height
+    for y, row in enumerate(_indexes(data, frame), frame.top):
+        rows[y] = blank[: frame.left] + row + blank[frame.left + frame.width :]
+    return _colored(rows, gif.width, frame)
+
+
+def gif_patches(data: bytes) -> list[Patch]:
+    gif = Gif(data)
+    patches = []
+    for frame in gif.frames():
+        box = frame.left, frame.top, frame.left + frame.width, frame.top + frame.height
+        if frame.width * frame.height > gif.width * gif.height:  # it would escape the limit on the canvas
+            check_size(frame.width, frame.height)
+            check_frames(gif.count, frame.width * frame.height, video=False)
+        blends, disposal = frame.clear_index is not None, _DISPOSALS.get(frame.disposal, KEEP)
+        patches.append(Patch(box, frame.centiseconds / 100, blends, disposal, partial(_decode, data, frame)))
+    return patches
+
+
+def _decode(data: bytes, frame: GifFrame) -> Image:
+    return _colored(_indexes(data, frame) if frame.width and frame.height else [], frame.width, frame)
+
+
+def _indexes(data: bytes, frame: GifFrame) -> list[bytes]:
+    at, pieces = frame.pixels_start + 1, []
     while data[at]:
         pieces.append(data[at + 1 : at + 1 + data[at]])
         at += data[at] + 1
-    stored = cut_rows(_expand(b"".join(pieces), data[gif.pixels_start], width * height), width)
-    passes = _INTERLACED_PASSES if gif.interlaced else ((0, 1),)
-    blank = bytes([gif.clear_index or 0]) * gif.width
-    rows = [blank] * gif.height
-    for y, row in zip((y for first, step in passes for y in range(first, height, step)), stored):
-        rows[gif.top + y] = blank[: gif.left] + row + blank[gif.left + width :]
-    channels = separate(gif.palette, 3) if gif.palette else [bytes(range(256))] * 3
-    if gif.clear_index is not None:
-        channels.append(b"\xff" * gif.clear_index + b"\0")
-    return from_palette(rows, gif.width, channels)
+    flat = _expand(b"".join(pieces), data[frame.pixels_start], frame.width * frame.height)
+    stored = cut_rows(flat, frame.width)
+    if not frame.interlaced:
+        return stored
+    order = (y for first, step in _INTERLACED_PASSES for y in range(first, frame.height, step))
+    return [row for _, row in sorted(zip(order, stored))]
+
+
+def _colored(rows: list[bytes], width: int, frame: GifFrame) -> Image:
+    channels = separate(frame.palette, 3) if frame.palette else [bytes(range(256))] * 3
+    if frame.clear_index is not None:
+        channels.append(b"\xff" * frame.clear_index + b"\0")
+    return from_palette(rows, width, channels)
 
 
 def _expand(coded: bytes, symbol_bits: int, size: int) -> bytes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterator
 
 from sight.raster import limits
 from sight.raster.image import Header
@@ -19,27 +20,41 @@ def _palette_bytes(flags: int) -> int:
     return 3 * (2 << (flags & 7)) if flags & _HAS_PALETTE else 0
 
 
+class GifFrame:
+    """One stored picture. `control` is the block before it, which gives its timing and transparency."""
+
+    def __init__(self, data: bytes, start: int, control: bytes, shared_palette: bytes) -> None:
+        fields: tuple[int, ...] = struct.unpack_from("<4HB", data, start + 1)
+        self.left, self.top, self.width, self.height, flags = fields
+        self.interlaced = bool(flags & _INTERLACED)
+        self.pixels_start = start + 10 + _palette_bytes(flags)
+        self.palette = data[start + 10 : self.pixels_start] or shared_palette
+        options, self.centiseconds, index = struct.unpack("<BHB", control.ljust(4, b"\0"))
+        self.clear_index: int | None = index if options & 1 else None
+        self.disposal = options >> 2 & 7
+
+
 class Gif:
     def __init__(self, data: bytes) -> None:
         self.data = data
         self.preamble_end = 13 + _palette_bytes(data[10])
         self.blocks: list[tuple[int, int]] = []  # where each starts and ends
         self.end = self._walk()  # 0 if it is cut short
-        self.frames = [start for start, _ in self.blocks if data[start] == _FRAME]
-        if not self.frames:
+        self.count = sum(data[start] == _FRAME for start, _ in self.blocks)
+        if not self.count:
             raise damaged("gif", "it holds no picture" if self.end else CUT_SHORT)
-        first = self.frames[0]
-        fields: tuple[int, ...] = struct.unpack_from("<4HB", data, first + 1)
-        self.left, self.top, self.frame_width, self.frame_height, flags = fields
-        self.width = max(int.from_bytes(data[6:8], "little"), self.left + self.frame_width)
-        self.height = max(int.from_bytes(data[8:10], "little"), self.top + self.frame_height)
-        self.interlaced = bool(flags & _INTERLACED)
-        self.pixels_start = first + 10 + _palette_bytes(flags)
-        self.palette = data[first + 10 : self.pixels_start] or data[13 : self.preamble_end]
-        self.clear_index: int | None = None
+        self.first = first = next(self.frames())
+        self.width = max(int.from_bytes(data[6:8], "little"), first.left + first.width)
+        self.height = max(int.from_bytes(data[8:10], "little"), first.top + first.height)
+
+    def frames(self) -> Iterator[GifFrame]:
+        data, control, palette = self.data, b"", self.data[13 : self.preamble_end]
         for start, _ in self.blocks:
-            if start < first and data.startswith(_FRAME_CONTROL, start) and data[start + 3] & 1:
-                self.clear_index = data[start + 6]
+            if data.startswith(_FRAME_CONTROL, start):
+                control = data[start + 3 : start + 7]
+            elif data[start] == _FRAME:
+                yield GifFrame(data, start, control, palette)
+                control = b""
 
     def _walk(self) -> int:
         data, at = self.data, self.preamble_end
@@ -74,8 +89,8 @@ def read_header(data: bytes) -> Header:
         "gif",
         gif.width,
         gif.height,
-        has_alpha=gif.clear_index is not None,
-        frames=len(gif.frames),
+        has_alpha=gif.first.clear_index is not None,
+        frames=gif.count,
         private=gif.end < len(data) or gif.picture_blocks() != gif.blocks,
         damage="" if gif.end else CUT_SHORT,
     )

@@ -1,61 +1,80 @@
-"""A WebP's first frame to pixels. Only the colour of a lossy one needs a converter."""
+"""A WebP's frames to pixels. Only the colour of a lossy one needs a converter."""
 
 from __future__ import annotations
 
+from functools import partial
+
 from sight.raster import ops
+from sight.raster.compose import CLEAR, KEEP, Patch
 from sight.raster.image import Image
 from sight.raster.lanes import Bytewise
 from sight.raster.rows import cut_rows, interleave, map_rows
 from sight.raster.webp.entropy import not_valid
 from sight.raster.webp.lossless import decode_stream
-from sight.raster.webp.structure import LOSSY, Webp, container
+from sight.raster.webp.structure import LOSSY, Webp, WebpFrame, container
 
 _LOSSLESS_HEADER_BYTES = 5
 _FROM_LEFT, _FROM_ABOVE = 1, 2  # 3 is a gradient
 
 
 def decode_webp(data: bytes) -> Image:
+    """The first frame, on the whole canvas."""
     webp = Webp(data)
-    width, height = webp.frame_size
-    if webp.lossless:
-        order = (2, 1, 0, 3) if webp.has_alpha else (2, 1, 0)
-        stored = decode_stream(webp.lossless[_LOSSLESS_HEADER_BYTES:], width, height)
-        rows = map_rows(lambda row: interleave([row[index::4] for index in order]), stored)
-        return _on_canvas(Image(width, height, "RGBA"[: len(order)], rows), webp)
-    from sight.raster.foreign.converters import Job, convert
-
-    # Send only the frame, because few converters read animations and some apply the orientation.
-    image = convert(Job("webp", container([(LOSSY, webp.lossy)]), webp.frame_size))
-    image = ops.with_alpha(image, _lossy_alpha(webp)) if webp.has_alpha else ops.to_mode(image, "RGB")
-    return _on_canvas(image, webp)
+    return _on_canvas(_decode(webp.first, webp.has_alpha), webp)
 
 
 def decode_webp_alpha(data: bytes) -> Image:
     webp = Webp(data)
-    if webp.lossless:
+    if webp.first.lossless:
         return ops.alpha_plane(decode_webp(data))
-    return _on_canvas(Image(*webp.frame_size, "L", _lossy_alpha(webp)), webp)
+    return _on_canvas(Image(*webp.first.size, "L", _lossy_alpha(webp.first)), webp)
 
 
-def _on_canvas(frame: Image, webp: Webp) -> Image:
-    if frame.size == webp.size:
-        return frame
-    width, height = webp.size
-    blank, margin = bytes(width * frame.channels), bytes(webp.left * frame.channels)
+def webp_patches(data: bytes) -> list[Patch]:
+    return [
+        Patch(
+            frame.box,
+            frame.milliseconds / 1000,
+            frame.blends and frame.has_alpha,
+            CLEAR if frame.cleared_after else KEEP,
+            partial(_decode, frame, frame.has_alpha),
+        )
+        for frame in Webp(data).frames()
+    ]
+
+
+def _decode(frame: WebpFrame, with_alpha: bool) -> Image:
+    if frame.lossless:
+        order = (2, 1, 0, 3) if with_alpha else (2, 1, 0)
+        stored = decode_stream(frame.lossless[_LOSSLESS_HEADER_BYTES:], *frame.size)
+        rows = map_rows(lambda row: interleave([row[index::4] for index in order]), stored)
+        return Image(*frame.size, "RGBA"[: len(order)], rows)
+    from sight.raster.foreign.converters import Job, convert
+
+    # Send only the frame, because few converters read animations and some apply the orientation.
+    image = convert(Job("webp", container([(LOSSY, frame.lossy)]), frame.size))
+    return ops.with_alpha(image, _lossy_alpha(frame)) if with_alpha else ops.to_mode(image, "RGB")
+
+
+def _on_canvas(image: Image, webp: Webp) -> Image:
+    if image.size == webp.size:
+        return image
+    (width, height), (left, top, _, bottom) = webp.size, webp.first.box
+    blank, margin = bytes(width * image.channels), bytes(left * image.channels)
     rows = [blank] * height
-    rows[webp.top : webp.top + frame.height] = [(margin + row).ljust(len(blank), b"\0") for row in frame.rows]
-    return Image(width, height, frame.mode, rows)
+    rows[top:bottom] = [(margin + row).ljust(len(blank), b"\0") for row in image.rows]
+    return Image(width, height, image.mode, rows)
 
 
-def _lossy_alpha(webp: Webp) -> list[bytes]:
-    width, height = webp.frame_size
-    if not webp.alpha:
+def _lossy_alpha(frame: WebpFrame) -> list[bytes]:
+    width, height = frame.size
+    if not frame.alpha:
         return [b"\xff" * width] * height
-    compression, prediction = webp.alpha[0] & 3, webp.alpha[0] >> 2 & 3
+    compression, prediction = frame.alpha[0] & 3, frame.alpha[0] >> 2 & 3
     if compression == 1:
-        rows = map_rows(lambda row: row[1::4], decode_stream(webp.alpha[1:], width, height))
-    elif compression == 0 and len(webp.alpha) > width * height:
-        rows = cut_rows(webp.alpha[1 : 1 + width * height], width)
+        rows = map_rows(lambda row: row[1::4], decode_stream(frame.alpha[1:], width, height))
+    elif compression == 0 and len(frame.alpha) > width * height:
+        rows = cut_rows(frame.alpha[1 : 1 + width * height], width)
     else:
         raise not_valid()
     if not prediction:

@@ -39,41 +39,66 @@ def _three_bytes(data: bytes, at: int) -> int:
     return data[at] | data[at + 1] << 8 | data[at + 2] << 16
 
 
+class WebpFrame:
+    """One stored picture. `header` is that of its frame in an animation, and otherwise empty."""
+
+    def __init__(self, parts: list[Chunk], header: bytes, complete: bool) -> None:
+        header = header.ljust(_FRAME_HEADER_BYTES, b"\0")
+        self.left, self.top = 2 * _three_bytes(header, 0), 2 * _three_bytes(header, 3)
+        self.milliseconds = _three_bytes(header, 12)
+        self.blends, self.cleared_after = not header[15] & 2, bool(header[15] & 1)
+        self.lossless, self.lossy, self.alpha = (_find(parts, name) for name in (LOSSLESS, LOSSY, ALPHA))
+        if self.lossless.startswith(b"\x2f"):
+            fields: int = struct.unpack_from("<I", self.lossless, 1)[0]
+            self.size = (fields & 0x3FFF) + 1, (fields >> 14 & 0x3FFF) + 1
+            self.has_alpha = bool(fields >> 28 & 1)
+        elif not self.lossless and self.lossy[3:6] == b"\x9d\x01\x2a":
+            width, height = struct.unpack_from("<HH", self.lossy, 6)
+            self.size = width & 0x3FFF, height & 0x3FFF
+            self.has_alpha = bool(self.alpha)
+        else:
+            raise damaged("webp", "it holds no picture" if complete else CUT_SHORT)
+        self.box = self.left, self.top, self.left + self.size[0], self.top + self.size[1]
+
+
 class Webp:
-    """The canvas, and the first frame on it."""
+    """The canvas, and the frames on it."""
 
     def __init__(self, data: bytes) -> None:
         self.end = 8 + int.from_bytes(data[4:8], "little")
         self.chunks, whole = _chunks(memoryview(data)[12 : self.end])
         self.complete = whole and self.end <= len(data)
-        frame, extended = _find(self.chunks, _FRAME), _find(self.chunks, _EXTENDED)
-        self.left, self.top = (2 * _three_bytes(frame, 0), 2 * _three_bytes(frame, 3)) if frame else (0, 0)
-        parts = _chunks(memoryview(frame)[_FRAME_HEADER_BYTES:])[0] if frame else self.chunks
-        self.lossless, self.lossy, self.alpha = (_find(parts, name) for name in (LOSSLESS, LOSSY, ALPHA))
-        if self.lossless.startswith(b"\x2f"):
-            fields: int = struct.unpack_from("<I", self.lossless, 1)[0]
-            self.frame_size = (fields & 0x3FFF) + 1, (fields >> 14 & 0x3FFF) + 1
-            self.has_alpha = bool(fields >> 28 & 1)
-        elif not self.lossless and self.lossy[3:6] == b"\x9d\x01\x2a":
-            width, height = struct.unpack_from("<HH", self.lossy, 6)
-            self.frame_size = width & 0x3FFF, height & 0x3FFF
-            self.has_alpha = bool(self.alpha)
-        else:
-            raise damaged("webp", "it holds no picture" if self.complete else CUT_SHORT)
-        self.size = self.frame_size
-        if extended:
+        self._animated = [contents for name, contents in self.chunks if name == _FRAME]
+        self.first = self._frame(0) if self._animated else WebpFrame(self.chunks, b"", self.complete)
+        self.size, self.has_alpha = self.first.size, self.first.has_alpha
+        if extended := self.find(_EXTENDED):
             self.size = _three_bytes(extended, 4) + 1, _three_bytes(extended, 7) + 1
-            self.has_alpha = self.has_alpha or bool(frame and extended[0] & _HAS_ALPHA)
-        width, height = self.frame_size
-        if not (0 < width <= self.size[0] - self.left and 0 < height <= self.size[1] - self.top):
+            self.has_alpha = self.has_alpha or bool(self._animated and extended[0] & _HAS_ALPHA)
+        self._fitting(self.first)
+
+    def find(self, name: bytes) -> bytes:
+        return _find(self.chunks, name)
+
+    def frames(self) -> list[WebpFrame]:
+        return [self._fitting(self._frame(index)) for index in range(len(self._animated))]
+
+    def _frame(self, index: int) -> WebpFrame:
+        contents = self._animated[index]
+        parts = _chunks(contents[_FRAME_HEADER_BYTES:])[0]
+        return WebpFrame(parts, bytes(contents[:_FRAME_HEADER_BYTES]), self.complete)
+
+    def _fitting(self, frame: WebpFrame) -> WebpFrame:
+        left, top, right, bottom = frame.box
+        if not (left < right <= self.size[0] and top < bottom <= self.size[1]):
             raise damaged("webp", "its picture does not fit its canvas")
+        return frame
 
 
 def read_header(data: bytes) -> Header:
     webp = Webp(data)
     names = [name for name, _ in webp.chunks]
     others = [name for name in names if name not in _PICTURE_CHUNKS]
-    orientation, private = read_exif(_find(webp.chunks, _EXIF)) if _EXIF in others else (1, bool(others))
+    orientation, private = read_exif(webp.find(_EXIF)) if _EXIF in others else (1, bool(others))
     return Header(
         "webp",
         *webp.size,
