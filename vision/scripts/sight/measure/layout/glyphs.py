@@ -1,0 +1,91 @@
+"""Measures a small mark on a plain ground: its colour, and the boxes of its glyphs."""
+
+from __future__ import annotations
+
+from itertools import accumulate
+from operator import or_
+
+from sight.measure.blobs import count_bits, spans
+from sight.measure.layout.paint import commonest, median_color, pixel
+from sight.raster.boxes import enclosing
+from sight.raster.image import Box, Image
+
+FAINTEST_INK = 20  # levels
+_LEVELS = bytes(range(256))
+
+
+class GlyphRun:
+    """Glyphs that touch or nearly do: a word, a part of one, or an icon."""
+
+    def __init__(self, glyphs: list[Box], color: bytes, background: bytes) -> None:
+        self.glyphs = glyphs
+        self.box = enclosing(glyphs)
+        self.color = color
+        self.background = background
+        self.solid = False  # its strokes are thick enough to show their full colour
+        self.ink = 0.0  # in whole pixels
+        self.crossings = (0, 0)  # strokes met by all its rows, and by all its columns
+
+
+def read_glyphs(image: Image, box: Box, noise: int) -> GlyphRun | None:
+    """Nothing if the mark is too faint to be print."""
+    left, top, right, bottom = box
+    width = right - left
+    around = [pixel(image, x, y) for x in (left - 1, (left + right) // 2, right) for y in (top - 1, bottom)]
+    around += [pixel(image, x, (top + bottom) // 2) for x in (left - 1, right)]
+    around = [color for color in around if color]
+    if not around:
+        return None
+    background, count = commonest(around)
+    if count < 4:
+        background = median_color(around)
+    data = b"".join([row[3 * left : 3 * right] for row in image.rows[top:bottom]])
+    planes = [data[channel::3] for channel in range(3)]
+    # Each channel by itself, because subpixel text covers a pixel's three colours unequally.
+    color = bytes(_farthest(plane, level) for plane, level in zip(planes, background))
+    channel = max(range(3), key=lambda each: abs(color[each] - background[each]))
+    plane, full, empty = planes[channel], color[channel], background[channel]
+    if abs(full - empty) < FAINTEST_INK + 3 * noise:
+        return None
+    cut = int(empty + 0.45 * (full - empty)) + 1
+    table = b"0" * cut + b"1" * (256 - cut) if full > empty else b"1" * cut + b"0" * (256 - cut)
+    digits = plane.translate(table)[::-1]
+    rows = [int(digits[at : at + width], 2) for at in range(len(digits) - width, -1, -width)]
+    glyphs = [(left + x1, top + y1, left + x2, top + y2) for x1, y1, x2, y2 in _glyph_boxes(rows)]
+    if not glyphs:
+        return None
+    if noise:
+        color = _core_color(planes, channel, full, empty)
+    run = GlyphRun(glyphs, color, background)
+    run.solid = not noise and plane.count(full) >= max(6, digits.count(b"1") // 8)
+    run.ink = (sum(plane) - empty * len(plane)) / (full - empty)
+    whole = int(digits, 2)
+    run.crossings = count_bits(whole & ~(whole >> 1)), count_bits(whole & ~(whole >> width))
+    return run
+
+
+def _farthest(plane: bytes, level: int) -> int:
+    """The value in the plane that is farthest from `level`. Deleting twice lists the values in order."""
+    present = _LEVELS.translate(None, _LEVELS.translate(None, plane))
+    return present[0] if level - present[0] > present[-1] - level else present[-1]
+
+
+def _core_color(planes: list[bytes], channel: int, full: int, empty: int) -> bytes:
+    """The usual colour in the middle of the strokes. In a JPEG the farthest one overshoots."""
+    near = 0.15 * abs(full - empty)
+    return median_color(bytes(color) for color in zip(*planes) if abs(color[channel] - full) <= near)
+
+
+def _glyph_boxes(rows: list[int]) -> list[Box]:
+    """The box of each stretch of inked columns."""
+    from_top, from_bottom = list(accumulate(rows, or_)), list(accumulate(reversed(rows), or_))
+    boxes = []
+    for left, right in spans(from_top[-1]):
+        columns = (1 << right) - (1 << left)
+        top = bottom = 0
+        while not from_top[top] & columns:
+            top += 1
+        while not from_bottom[bottom] & columns:
+            bottom += 1
+        boxes.append((left, top, right, len(rows) - bottom))
+    return boxes

@@ -1,0 +1,168 @@
+"""Turns a measured screen into the JSON of `pixels.py layout`, cut to a size that an agent can read."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+from math import floor
+from typing import TypeVar
+
+from sight.measure.layout.paint import contrast_ratio
+from sight.measure.layout.parts import BOTTOM, LEFT, RIGHT, TOP, LayoutBlock, LayoutText, ScreenPart, Stroke
+from sight.measure.layout.screen import Screen
+from sight.measure.layout.spacing import gaps, padding
+from sight.raster.boxes import box_area
+
+MOST_CHARACTERS = 9_600
+BOLD_STEM = 0.115  # of the font size
+SURE_WORDS = 0.8
+SIDE_NAMES = {TOP: "top", RIGHT: "right", BOTTOM: "bottom", LEFT: "left"}
+# How the characters are shared out when not everything fits. What one list leaves goes to the others.
+SHARES = {"blocks": 0.46, "texts": 0.44, "lines": 0.04, "icons": 0.06}
+
+Entry = dict[str, object]
+Part = TypeVar("Part")
+
+
+def compact_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+class LayoutReport:
+    """`origin` is where the measured part lies in the whole picture."""
+
+    def __init__(self, screen: Screen, origin: tuple[int, int] = (0, 0), notes: Sequence[str] = ()) -> None:
+        self._screen = screen
+        self._notes = notes
+        self._origin = origin
+        self._ids = {block: index for index, block in enumerate(screen.blocks)}
+
+    def describe(self, limit: int | None = None, room: int = MOST_CHARACTERS) -> Entry:
+        """Up to `limit` entries in each list or, without one, as many as fit in `room` characters."""
+        screen = self._screen
+        texts = sorted(
+            screen.texts, key=lambda text: (-round(text.size / screen.scale), text.box[1], text.box[0])
+        )
+        lists = {
+            "blocks": _entries(screen.blocks, self._block, limit),
+            "texts": _entries(texts, self._text, limit),
+            "lines": _entries(
+                sorted(screen.lines, key=lambda line: -line.width - line.height), self._stroke, limit
+            ),
+            "icons": _entries(
+                sorted(screen.icons, key=lambda icon: -box_area(icon.box)), self._stroke, limit
+            ),
+        }
+        counts = {name: len(getattr(screen, name)) for name in lists}
+        head: Entry = {
+            "scale": int(screen.scale) if screen.scale % 1 == 0 else screen.scale,
+            "scale_guessed": screen.scale_reason is not None,
+            "size": list(screen.size),
+            "counts": counts,
+        }
+        notes = [*self._doubts(), *self._notes]
+        advice = f"Left out: the smallest {{}}. See a part with --region BOX, or all with --limit {max(counts.values())}."
+        if limit is None:
+            _fit(lists, room - len(compact_json([head, notes, advice, counts, counts])))
+        omitted = {name: counts[name] - len(kept) for name, kept in lists.items() if len(kept) < counts[name]}
+        if omitted:
+            notes.append(advice.format(", ".join(f"{count} {name}" for name, count in omitted.items())))
+        return {**head, "notes": notes, **lists}
+
+    def _doubts(self) -> list[str]:
+        screen, doubts = self._screen, []
+        if screen.scale_reason:
+            doubts.append(f"The scale is a guess, from {screen.scale_reason}; --scale N sets it.")
+        if screen.texts:
+            doubts.append("Font sizes and bold are estimated from the letters' shapes.")
+        if screen.lossy:
+            doubts.append(
+                "Lossy file: colours, edges and radii are approximate, and faint blocks are missed."
+            )
+        elif screen.texts and screen.scale < 2:
+            doubts.append("At this scale thin text may measure paler, and its contrast lower, than it is.")
+        return doubts
+
+    def _css(self, length: float) -> int:
+        return round(length / self._screen.scale)
+
+    def _box(self, part: ScreenPart) -> list[int]:
+        return [edge + self._origin[side % 2] for side, edge in enumerate(part.box)]
+
+    def _parent(self, part: ScreenPart) -> int | None:
+        return self._ids[part.parent] if part.parent else None
+
+    def _block(self, block: LayoutBlock) -> Entry:
+        fill, radii = block.fill, [self._css(radius) for radius in block.radii]
+        entry: Entry = {"id": self._ids[block], "parent": self._parent(block), "box": self._box(block)}
+        if fill.kind in ("flat", "shaded"):
+            entry["fill"] = _hex(fill.color)
+            entry.update({"shaded": True} if fill.kind == "shaded" else {})
+        else:
+            entry.update(fill=None, kind=fill.kind)
+            entry.update(
+                zip(("from", "to"), map(_hex, fill.ends)) if fill.ends else {"tone": _hex(fill.color)}
+            )
+            entry.update({} if fill.angle is None else {"angle": fill.angle})
+        if max(radii) - min(radii) <= 1 + 0.15 * max(radii) and not (min(radii) == 0 and max(radii) > 1):
+            entry["radius"] = self._css(sum(sorted(block.radii)[1:3]) / 2)
+        else:
+            entry.update(radius=radii[0], radii=radii)
+        entry.update(self._borders(block))
+        entry.update({flag: True for flag in ("shadow", "irregular") if getattr(block, flag)})
+        if block.children:
+            entry["padding"] = [self._css(length) for length in padding(block)]
+            found = {name: gaps(block, axis, self._screen.scale)[:2] for axis, name in enumerate("xy")}
+            if any(found.values()):
+                entry["gaps"] = {name: values for name, values in found.items() if values}
+        return entry
+
+    def _borders(self, block: LayoutBlock) -> dict[str, str]:
+        """As in CSS: `border` if all four sides have one, then the sides that differ from it."""
+        sides = {
+            f"border_{name}": f"{round(border.width / self._screen.scale, 1):g}px {_hex(border.color)}"
+            for side, name in SIDE_NAMES.items()
+            if (border := block.borders[side])
+        }
+        if len(sides) < 4:
+            return sides
+        usual = max(sides.values(), key=list(sides.values()).count)
+        if self._screen.lossy or block.shadow:  # either tints each side a little differently
+            sides = {name: value for name, value in sides.items() if value.split()[0] != usual.split()[0]}
+        return {"border": usual, **{name: value for name, value in sides.items() if value != usual}}
+
+    def _text(self, text: LayoutText) -> Entry:
+        entry: Entry = {
+            "parent": self._parent(text),
+            "box": self._box(text),
+            "text": text.words,
+            "color": _hex(text.color),
+            "size": self._css(text.size),
+            # WCAG allows no rounding up to a threshold.
+            "contrast": floor(100 * contrast_ratio(text.color, text.background) + 1e-9) / 100,
+        }
+        if text.stem >= BOLD_STEM * text.size:
+            entry["bold"] = True
+        if text.confidence is not None and text.confidence < SURE_WORDS:
+            entry["confidence"] = round(text.confidence, 2)
+        return entry
+
+    def _stroke(self, stroke: Stroke) -> Entry:
+        return {"box": self._box(stroke), "color": _hex(stroke.color)}
+
+
+def _hex(color: bytes) -> str:
+    return "#" + color.hex()
+
+
+def _entries(parts: list[Part], describe: Callable[[Part], Entry], limit: int | None) -> list[Entry]:
+    """Without a limit, no more than could ever fit."""
+    return [describe(part) for part in parts[: limit or MOST_CHARACTERS // 35]]
+
+
+def _fit(lists: dict[str, list[Entry]], room: int) -> None:
+    """Shortens the list that is furthest over its share, until all fit."""
+    lengths = {name: len(compact_json(entries)) for name, entries in lists.items()}
+    while sum(lengths.values()) > room and any(lists.values()):
+        name = max((name for name in lists if lists[name]), key=lambda name: lengths[name] / SHARES[name])
+        lengths[name] -= len(compact_json(lists[name].pop())) + 1

@@ -1,0 +1,49 @@
+"""Guesses the device scale: how many of the picture's pixels make one CSS pixel."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from math import log
+
+from sight.measure.layout.parts import LayoutBlock, LayoutText, Stroke
+
+SCALES = (1, 2, 3)
+BODY_TEXT = 14  # CSS pixels
+WIDEST_AT_1X = 2000
+
+
+def _hairlines(blocks: Sequence[LayoutBlock], lines: Sequence[Stroke] = ()) -> int | None:
+    """The thinnest width that a fair share of the borders and lines have."""
+    # A lone side may be the first row of a shadow.
+    framed = [block for block in blocks if all(block.borders) and len(set(block.borders)) <= 2]
+    widths = Counter(border.width for block in framed for border in block.borders if border)
+    widths.update(min(line.width, line.height) for line in lines)
+    enough = max(3, 0.2 * sum(widths.values()))
+    return next((width for width in SCALES if widths[width] >= enough), None)
+
+
+def hairline_scale(blocks: Sequence[LayoutBlock], width: int) -> int:
+    """A first guess, for use before the text is measured."""
+    return _hairlines(blocks) or (2 if width > WIDEST_AT_1X else 1)
+
+
+def guess_scale(
+    blocks: Sequence[LayoutBlock], lines: Sequence[Stroke], texts: Sequence[LayoutText], width: int
+) -> tuple[float, str]:
+    """The scale, and what it rests on. Most borders are one CSS pixel wide, and most text near 14."""
+    hairline = _hairlines(blocks, lines)
+    # A text counts by its length in letters, so that headings weigh little.
+    sizes = sorted(text.size for text in texts for _ in range(min(20, text.width // text.height)))
+    body = sizes[len(sizes) // 3] if len(sizes) >= 8 else None
+    if body is None and hairline is None:
+        return (2 if width > WIDEST_AT_1X else 1), "only the picture's width, which is weak evidence"
+
+    def misfit(scale: int) -> float:
+        by_text = abs(log(body / scale / BODY_TEXT)) if body else 0
+        usual_window = 320 <= width / scale <= 440 or 1000 <= width / scale <= WIDEST_AT_1X
+        return by_text + (0.25 if hairline and hairline != scale else 0) + (0 if usual_window else 0.12)
+
+    evidence = [f"lines {hairline} px thick"] if hairline else []
+    evidence += [f"body text {body:.0f} px high"] if body else []
+    return min(SCALES, key=misfit), " and ".join(evidence)

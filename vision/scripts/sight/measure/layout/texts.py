@@ -1,0 +1,201 @@
+"""Joins runs of glyphs into lines of text, sets icons apart, and estimates font sizes."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from sight.measure.layout.glyphs import GlyphRun
+from sight.measure.layout.paint import distance, median_color
+from sight.measure.layout.parts import LayoutText, Stroke
+from sight.raster.boxes import enclosing
+from sight.raster.image import Box
+
+# Heights as shares of the font size. Those of the common screen fonts lie within 5% of these.
+TALL_LETTER = 0.735
+SMALL_LETTER = 0.535
+IDEOGRAPH = 0.93
+IDEOGRAPH_CROSSINGS = 2.5  # strokes that a column meets; it is under 2.3 in Latin text
+HEAVIEST_STEM = 0.29  # of the line's height
+WIDEST_SPACE = 0.8  # of the line's height
+_BAND = 16  # rows for which the lines are listed together
+
+
+class GlyphLine:
+    def __init__(self, runs: list[GlyphRun]) -> None:
+        self.runs = runs
+        self.box = enclosing([run.box for run in runs])
+        self.strongest = max(runs, key=_strength)
+
+    def add(self, run: GlyphRun) -> None:
+        self.runs.append(run)
+        self.box = enclosing((self.box, run.box))
+        self.strongest = max(self.strongest, run, key=_strength)
+
+    @property
+    def glyphs(self) -> list[Box]:
+        return [glyph for run in self.runs for glyph in run.glyphs]
+
+
+def _strength(run: GlyphRun) -> tuple[bool, int]:
+    return run.solid, distance(run.color, run.background)
+
+
+def join_runs(runs: Iterable[GlyphRun]) -> list[GlyphLine]:
+    lines = []
+    bands: dict[int, list[GlyphLine]] = defaultdict(list)
+    for run in sorted(runs, key=lambda run: run.box[0]):
+        _, top, _, bottom = run.box
+        own_bands = [bands[band] for band in range(top // _BAND, (bottom - 1) // _BAND + 1)]
+        # A band's last few lines are the only ones that can still be near.
+        near = dict.fromkeys(line for band in own_bands for line in band[-4:])
+        fitting = [line for line in near if _continues(line, run)]
+        if fitting:
+            line = max(fitting, key=lambda line: min(bottom, line.box[3]) - max(top, line.box[1]))
+            line.add(run)
+        else:
+            line = GlyphLine([run])
+            lines.append(line)
+        for band in own_bands:
+            if line not in band[-4:]:
+                band.append(line)
+    return lines
+
+
+def _continues(line: GlyphLine, run: GlyphRun) -> bool:
+    (_, top, right, bottom), (run_left, run_top, run_right, run_bottom) = line.box, run.box
+    shorter, taller = sorted((bottom - top, run_bottom - run_top))
+    if (
+        run_left - right > WIDEST_SPACE * taller
+        or min(bottom, run_bottom) - max(top, run_top) < 0.3 * shorter
+    ):
+        return False
+    # Punctuation is short, but a whole word of half the height is in another size.
+    small_width = run_right - run_left if run_bottom - run_top == shorter else right - line.box[0]
+    if taller > 2 * shorter and small_width > 1.5 * shorter and shorter > 5:
+        return False
+    other = line.strongest
+    if distance(other.background, run.background) > 24:
+        return False
+    if other.solid and run.solid:
+        return distance(other.color, run.color) <= 8
+    return _is_paler_form(run, other) or _is_paler_form(other, run)
+
+
+def _is_paler_form(run: GlyphRun, other: GlyphRun) -> bool:
+    """Whether `run` could have the colour of `other`, in strokes too thin to reach it."""
+    full = distance(other.color, other.background)
+    share = distance(run.color, run.background) / full if full else 0
+    thin = len(run.glyphs) <= 2 and not run.solid
+    if not (0.45 if thin else 0.9 if run.solid else 0.72) <= share <= 1.02:
+        return False
+    blend = (ground + share * (level - ground) for level, ground in zip(other.color, other.background))
+    return all(abs(level - wanted) <= 10 + 0.12 * full for level, wanted in zip(run.color, blend))
+
+
+def letter_heights(glyphs: Sequence[Box]) -> tuple[int, list[int]]:
+    """The baseline, and the sorted heights above it of the glyphs that stand on it or hang from it."""
+    tallest = max(bottom - top for _, top, _, bottom in glyphs)
+    letters = [glyph for glyph in glyphs if glyph[3] - glyph[1] >= 0.4 * tallest]
+    widths: Counter[int] = Counter()
+    for left, _, right, bottom in letters:
+        widths[bottom] += right - left
+    # Round letters overshoot by a pixel, and descenders may be as many as the rest.
+    weights = {bottom: widths[bottom] + widths[bottom + 1] // 2 for bottom in list(widths)}
+    baseline = min(bottom for bottom, weight in weights.items() if weight >= 0.5 * max(weights.values()))
+    slack = 1 + tallest // 20
+    standing = [glyph for glyph in letters if abs(glyph[3] - baseline) <= slack]
+    heights = [baseline - glyph[1] for glyph in standing]
+    # Brackets and slashes reach above and below the letters, so what hangs counts only if it is lower.
+    hanging = [baseline - glyph[1] for glyph in letters if glyph[3] > baseline + slack]
+    return baseline, sorted(
+        heights + [each for each in hanging if each > 1.25 * max(heights) or each <= max(heights)]
+    )
+
+
+def tall_height(glyphs: Sequence[Box]) -> float:
+    """The height of the capitals, digits and ascenders."""
+    _, heights = letter_heights(glyphs)
+    tall = [height for height in heights if height >= 0.86 * heights[-1]]
+    return sum(tall) / len(tall)
+
+
+def split_icons(line: GlyphLine) -> tuple[GlyphLine | None, list[Stroke]]:
+    """The line without the icons at its ends, and those icons."""
+    words = _words(line)
+    icons = []
+    for end in (0, -1):
+        if len(words) > 1:
+            rest = [glyph for word in words if word is not words[end] for glyph in word.glyphs]
+            if len(rest) > 1 and _is_icon_beside(words[end], rest):
+                icons.append(words.pop(end))
+    text = GlyphLine([run for word in words for run in word.runs])
+    if _is_lone_icon(text):
+        return None, [Stroke(each.box, each.strongest.color) for each in (*icons, text)]
+    return text, [Stroke(each.box, each.strongest.color) for each in icons]
+
+
+def join_icons(icons: list[Stroke], reach: int) -> list[Stroke]:
+    """Joins the pieces of one icon: those of a colour that lie within `reach` pixels of each other."""
+    joined: list[Stroke] = []
+    for icon in sorted(icons, key=lambda icon: icon.box[1]):
+        for other in joined[-40:]:
+            (left, top, right, bottom), box = other.box, icon.box
+            gap = max(box[0] - right, left - box[2], box[1] - bottom, top - box[3])
+            if gap <= reach and distance(icon.color, other.color) <= 40:
+                joined.remove(other)
+                icon = Stroke(enclosing((box, other.box)), other.color)
+        joined.append(icon)
+    return joined
+
+
+def _words(line: GlyphLine) -> list[GlyphLine]:
+    space = 0.2 * (line.box[3] - line.box[1])
+    words = [GlyphLine(line.runs[:1])]
+    for run in line.runs[1:]:
+        if run.box[0] - words[-1].box[2] >= space:
+            words.append(GlyphLine([run]))
+        else:
+            words[-1].add(run)
+    return words
+
+
+def _is_icon_beside(word: GlyphLine, rest: list[Box]) -> bool:
+    left, top, right, bottom = word.box
+    if not 0.5 <= (right - left) / (bottom - top) <= 1.6:
+        return False
+    baseline, heights = letter_heights(rest)
+    height = heights[-1]
+    rises, sinks = baseline - height - top, bottom - baseline
+    if len(word.glyphs) == 1 and right - left >= 0.75 * height and sinks > 0.07 * height:
+        return True
+    return sinks > 0.07 * height and rises > 0.07 * height and all(g[3] != baseline for g in word.glyphs)
+
+
+def _is_lone_icon(line: GlyphLine) -> bool:
+    """A shape by itself is an icon, unless it is as narrow as a digit or its glyphs stand in a row."""
+    glyphs = line.glyphs
+    width, height = line.box[2] - line.box[0], line.box[3] - line.box[1]
+    if _stem(line) > HEAVIEST_STEM * height:
+        return True
+    if len(glyphs) == 1:
+        return not 0.3 <= width / height <= 0.82 and width < 2 * height
+    if max(glyph[3] - glyph[1] for glyph in glyphs) < 0.6 * height:
+        return True
+    return width < 1.5 * height and max(glyph[2] - glyph[0] for glyph in glyphs) > 0.75 * width
+
+
+def _stem(line: GlyphLine) -> float:
+    """A stroke of length l and thickness t has an area of l * t, and rows and columns cross it about 1.3 l times."""
+    return 1.3 * sum(run.ink for run in line.runs) / sum(sum(run.crossings) for run in line.runs)
+
+
+def measure_text(line: GlyphLine, noise: int) -> LayoutText:
+    glyphs, strongest = line.glyphs, line.strongest
+    down = sum(run.crossings[1] for run in line.runs)
+    height, columns = line.box[3] - line.box[1], sum(right - left for left, _, right, _ in glyphs)
+    size = tall_height(glyphs) / TALL_LETTER
+    if down >= IDEOGRAPH_CROSSINGS * columns and columns > 1.5 * height:
+        size = height / IDEOGRAPH
+    color = median_color(run.color for run in line.runs for _ in run.glyphs) if noise else strongest.color
+    return LayoutText(line.box, color, strongest.background, size, _stem(line))

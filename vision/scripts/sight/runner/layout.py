@@ -1,0 +1,51 @@
+"""Measures the layout of a user's image, with the words that OCR reads in it."""
+
+from __future__ import annotations
+
+from sight.measure.layout.report import LayoutReport
+from sight.measure.layout.screen import measure_screen
+from sight.raster import ops
+from sight.raster.image import Box, Image
+from sight.raster.text_line import PlacedText
+from sight.runner.ocr import OcrReader
+from sight.views.source import Source
+
+LOSSY_FORMATS = ("jpeg", "heic", "avif")
+
+
+def measure_source(
+    source: Source, image: Image, ocr: OcrReader, page: int, box: Box, scale: float | None = None
+) -> LayoutReport:
+    """`image` is the source's decoded page, and `box` the part of it to measure."""
+    whole, lossy = box == (0, 0, *image.size), _is_lossy(source)
+    notes, reason = [], None
+    if not whole and scale is None:  # a small part has too little text to guess from
+        first_screen = measure_screen(ops.crop(image, (0, 0, image.width, 2 * image.width)), lossy=lossy)
+        scale, reason = first_screen.scale, first_screen.scale_reason
+    part = image if whole else ops.crop(image, box)
+    if not ops.is_opaque(part):
+        notes.append("Transparent pixels were laid over white.")
+    text = ocr.read(source, page, None if whole else box)
+    words = [_moved(word, -box[0], -box[1]) for word in text.words] if text else []
+    screen = measure_screen(part, scale, words, lossy)
+    screen.scale_reason = screen.scale_reason or reason
+    if screen.texts and text is None:
+        notes.append(
+            "The words were not read: " + ("OCR failed." if ocr.available else f"no OCR engine. {ocr.advice}")
+        )
+    elif any(each.words is None for each in screen.texts):
+        notes.append("A null text is one that OCR could not read, or an icon.")
+    return LayoutReport(screen, box[:2], notes)
+
+
+def _is_lossy(source: Source) -> bool:
+    if source.header.format == "webp":
+        from sight.raster.webp.structure import Webp
+
+        return bool(Webp(source.data).lossy)
+    return source.header.format in LOSSY_FORMATS
+
+
+def _moved(word: PlacedText, dx: int, dy: int) -> PlacedText:
+    left, top, right, bottom = word.box
+    return word._replace(box=(left + dx, top + dy, right + dx, bottom + dy))
