@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from sight.values.dates import date_order, parse_date
+from sight.values.dates import date_order, find_dates, parse_date
 
 
 @pytest.mark.parametrize(
@@ -70,3 +70,79 @@ def test_any_date_survives_each_way_of_writing_it():
         day = datetime.date(1990, 1, 1) + datetime.timedelta(chance.randrange(20000))
         form, locale = chance.choice(forms)
         assert parse_date(day.strftime(form), locale) == (day.isoformat(), None, ())
+
+
+@pytest.mark.parametrize(
+    ("text", "locale"),
+    [
+        *(
+            (text, None)
+            for text in ("14 marca 2025", "14 марта 2025 г.", "14. března 2025", "14 Μαρτίου 2025")
+        ),
+        *((text, None) for text in ("2025. március 14.", "14 Mart 2025 Cuma", "2025 m. kovo 14 d.")),
+        *((text, None) for text in ("ngày 14 tháng 3 năm 2025", "١٤ آذار ٢٠٢٥", "14 मार्च 2025", "14MAR25")),
+        *(
+            (text, None)
+            for text in ("令和7年3月14日(金)", "R7.3.14", "R07/03/14", "民國114/03/14", "114年3月14日")
+        ),
+        *((text, None) for text in ("14 มี.ค. 68", "14 มีนาคม พ.ศ. 2568", "14/03/2568", "۲۴ اسفند ۱۴۰۳")),
+        *(
+            (text, None)
+            for text in ("Date: 14/03/2025 10:22 AM", "2025-03-14T10:22:00+08:00", "Date.14/03/2025")
+        ),
+        *(
+            (text, "zh-TW")
+            for text in ("114/03/14", "114.3.14", "1140314", "2025/03/14", "中華民國114年03月14日")
+        ),
+        *((text, "th-TH") for text in ("14/03/68", "14/03/25", "๑๔/๐๓/๒๕๖๘", "14 Mar 2568")),
+        ("1403/12/24", "fa-IR"),
+        ("05/07/2017 ዓ.ም", "am-ET"),
+    ],
+)
+def test_months_and_eras_of_many_countries(text, locale):
+    assert parse_date(text, locale) == ("2025-03-14", None, ())
+
+
+@pytest.mark.parametrize(
+    ("text", "locale"),
+    [
+        ("114/03/14", None),
+        ("7年3月14日", None),
+        ("1446/09/14", "ar-SA"),
+        ("14/09/1446 هـ", None),
+        ("1403/12/24", None),
+        ("2081/12/01", "ne-NP"),
+        ("before 14 March 2025", None),
+        ("14/03/2025 - 31/03/2025", None),
+    ],
+)
+def test_a_date_that_rests_on_a_guess_has_a_doubt(text, locale):
+    parsed = parse_date(text, locale)
+    assert parsed.doubt and "2025-03-12" <= parsed.value <= "2025-03-16"
+
+
+def test_this_year_of_reiwa_is_not_taken_for_a_year_long_past():
+    year = datetime.date.today().year
+    assert f"{year}-01-01" in parse_date(f"{year - 2018:02}/01/01", "ja").others
+
+
+def test_a_name_that_two_languages_give_to_different_months_needs_a_locale():
+    assert parse_date("5 listopada 2024").doubt
+    assert [parse_date("5 listopada 2024", tag).value for tag in ("pl", "hr")] == ["2024-11-05", "2024-10-05"]
+
+
+def test_dates_are_found_among_other_figures():
+    lines = (
+        "Table 5 on 17 May 2025 at 9",
+        "No 4 R7.3.14 12:00",
+        "2 LED 12",
+        "1 MAR 12.50",
+        "Tel 114-22-3456",
+    )
+    assert [[date[0] for date in find_dates(line)] for line in lines] == [
+        ["17 May 2025"],
+        ["R7.3.14"],
+        [],
+        [],
+        [],
+    ]

@@ -3,59 +3,55 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from collections.abc import Iterable
 
-from sight.values.currencies import decimals_of, find_currency, find_signs
+from sight.values.affixes import Affixes
+from sight.values.cldr import LETTER, meanings, word_key
+from sight.values.currencies import currencies_in, decimals_of
 from sight.values.locales import Locale, Parsed, parse_locale
+from sight.values.numerals import AMOUNT_IN_WORDS, amount_in_words
+from sight.values.numerals import plain_digits as plain_digits
 
 GROUPS_ONLY = ""  # as a decimal mark: prices have no cents, so both marks group thousands
 _MAX_LENGTH = 120
-# A space or an apostrophe belongs to a number only between groups of three.
+# A space or an apostrophe belongs to a number only between groups of three. The point of "Rs.5" does not.
 _NUMBER = re.compile(
-    r"\d{1,3}(?:[ '’]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w.])[.,]\d+", flags=re.ASCII
+    rf"\d{{1,3}}(?:[ '’]\d{{3}}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*|(?<![\w./])(?<!{LETTER})[.,]\d+",
+    flags=re.ASCII,
 )
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:_\d{3})+|[1-9]\d?(?:_\d\d)+_\d{3}")  # the second is Indian
-_MINUS = r"\-−–—△▲"
-_WRITTEN_WITH_A_POINT = {"$", "us$", "usd", "£", "gbp", "¥", "元", "cny", "rmb", "₹", "inr", "hk$", "rm"}
-_MULTIPLIER = re.compile(
-    r" ?(k|rb|ribu|thousand|千|万|萬|mn|mio|million|juta|亿|億|bn|billion)(?![a-z])", re.I
-)
-_POWERS = {"k": 3, "rb": 3, "ribu": 3, "thousand": 3, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8}
-_POWERS.update({"mn": 6, "mio": 6, "million": 6, "juta": 6, "bn": 9, "billion": 9})
-_CAPITAL_DIGITS = {
-    char: n for row in ("零壹贰叁肆伍陆柒捌玖", "〇一貳參四五陸七八九") for n, char in enumerate(row)
+_WRITTEN_WITH_A_POINT = {
+    "$",
+    "us$",
+    "usd",
+    "£",
+    "gbp",
+    "¥",
+    "元",
+    "cny",
+    "rmb",
+    "₹",
+    "rs",
+    "inr",
+    "hk$",
+    "rm",
 }
-_CAPITAL_DIGITS.update({"二": 2, "三": 3, "六": 6})
-_CAPITAL_UNITS = {"拾": 10, "十": 10, "佰": 100, "百": 100, "仟": 1000, "千": 1000}
-_CAPITALS = re.compile(f"[{''.join(_CAPITAL_DIGITS)}拾十佰百仟千万萬亿億]+[元圆圓角分][^整正]*")
-
-
-def plain_digits(text: str) -> str:
-    """Full-width, Arabic and other digits and signs as ASCII."""
-    if text.isascii():
-        return text
-    text = unicodedata.normalize("NFKC", text).replace("٫", ".").replace("٬", ",")
-    return re.sub(r"\d", lambda digit: str(int(digit[0])), text)
+_SIGN_AS_POINT = re.compile(r"(?<=\d)([€$])(\d\d)$")  # 12€50
+_MYRIAD_UNIT = "[千百]?[万萬亿億]|[천백]?[만억]|[千천百백]"
+_MYRIADS = re.compile(rf"(?<![\d.,])(?:\d[\d,]* ?(?:{_MYRIAD_UNIT}) ?)+(?:\d[\d,]+)?(?!\d)")
 
 
 def parse_amount(text: str, locale: Locale | str | None = None) -> Parsed:
-    """Parses the one amount in `text`: "RM 80,90" gives "80.90". An ambiguous "1.234" gets a doubt."""
-    text = plain_digits(text).strip()
-    if len(text) > _MAX_LENGTH:
-        return Parsed(None)
-    found = list(_NUMBER.finditer(text))
-    if len(found) != 1:
-        return Parsed(None if found else _from_capitals(text))
-    before, after = text[: found[0].start()], text[found[0].end() :]
-    parsed = _read_digits(found[0][0], parse_locale(locale).decimal, before + " " + after)
-    if parsed.value is None:
-        return parsed
-    multiplier = _MULTIPLIER.match(after)
-    power = _POWERS[multiplier[1].lower()] if multiplier else 0
-    sign = "-" if _is_negative(before, after) else ""
-    value, *others = (_finish(sign, reading, power) for reading in (parsed.value, *parsed.others))
-    return Parsed(value, parsed.doubt, tuple(others))
+    """Parses the one amount in `text`: "RM 80,90" gives "80.90".
+
+    An ambiguous "1.234" gets a doubt. So does any sign or word whose meaning for the amount is unknown.
+    """
+    return _parse(text, parse_locale(locale), units=False)
+
+
+def parse_number(text: str, locale: Locale | str | None = None) -> Parsed:
+    """As `parse_amount`, for a quantity or a rate: it may have a unit, as in "2 x", "1.5 kg" or "6%"."""
+    return _parse(text, parse_locale(locale), units=True)
 
 
 def find_numbers(text: str) -> list[re.Match[str]]:
@@ -76,7 +72,7 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
         for number in numbers
         if (found := re.search(r"([.,])\d\d$", number) or re.fullmatch(r"0([.,])\d+", number))
         and number.replace(",", ".") + "0" not in figures  # 57.00 beside 57.000 has lost a digit
-        and _read_digits(number, None, "").value
+        and any(_readings(number))
     ]
     if len(figures) >= 3 * (1 + len(with_decimals)):
         return GROUPS_ONLY
@@ -89,29 +85,72 @@ def decimal_mark(texts: Iterable[str]) -> str | None:
     return None if sum(number[-4] == mark for number in grouped) > len(with_decimals) else mark
 
 
-def _read_digits(number: str, mark: str | None, around: str) -> Parsed:
+def _parse(printed: str, locale: Locale, units: bool) -> Parsed:
+    if len(printed.strip()) > _MAX_LENGTH:
+        return Parsed(None)
+    if re.search("[٫٬]", printed):  # unlike the point and the comma, these have one meaning each
+        locale = locale._replace(decimal=".")
+    shown = " ".join(plain_digits(printed).split())
+    text = _SIGN_AS_POINT.sub(r".\2\1", shown)
+    found = list(_NUMBER.finditer(text))
+    if len(found) > 1 and not text.isascii():
+        text = _MYRIADS.sub(_add_myriads, text)
+        found = list(_NUMBER.finditer(text))
+    if len(found) == 1:
+        number, before, after = found[0][0], text[: found[0].start()], text[found[0].end() :]
+    elif not found and (words := AMOUNT_IN_WORDS.search(text := text.replace(" ", ""))):
+        number, before, after = amount_in_words(words) or "", text[: words.start()], text[words.end() :]
+    else:
+        return Parsed(None)
+    if not any(_readings(number)):
+        return Parsed(None)
+    affixes = Affixes(before, number, after, locale, units)
+    figures = _choose(number, affixes, locale, units)
+    scales = zip(affixes.signs, affixes.powers) if len(affixes.signs) == len(affixes.powers) else None
+    pairs = list(scales or ((sign, power) for sign in affixes.signs for power in affixes.powers))
+    value, *others = dict.fromkeys(_finish(sign, one, power) for sign, power in pairs for one in figures)
+    if affixes.rest:
+        return Parsed(value, f'"{affixes.rest}" in "{shown}" is not understood, and may change the amount')
+    if others:
+        subject = number if len(pairs) == 1 else shown
+        return Parsed(value, f"{subject} may mean {' or '.join([value, *others])}", tuple(others))
+    return Parsed(value)
+
+
+def _readings(number: str) -> tuple[str | None, str | None]:
+    """The digits if every mark groups thousands, and if the last is the decimal mark. None if it cannot."""
     separators = re.sub(r"\d", "", number)
     if not separators:
-        return Parsed(number)
+        return number, None
     whole, last, tail = number.rpartition(separators[-1])
     as_groups = _ungroup(number) if len(set(separators)) == 1 else None
-    as_decimal = None
-    if last in ".," and last not in whole and len(set(separators[:-1])) <= 1:
-        integer = _ungroup(whole) if separators[:-1] else whole
-        as_decimal = None if integer is None else f"{integer}.{tail}"
+    if last not in ".," or last in whole or len(set(separators[:-1])) > 1:
+        return as_groups, None
+    integer = _ungroup(whole) if separators[:-1] else whole
+    return as_groups, None if integer is None else f"{integer}.{tail}"
+
+
+def _choose(number: str, affixes: Affixes, locale: Locale, units: bool) -> list[str]:
+    """The readings of the digits that the currency and the locale leave open, the likeliest first."""
+    as_groups, as_decimal = _readings(number)
+    if number[0] in ".," and affixes.currencies and (len(number) > 3 or "INR" in affixes.currencies):
+        return [number[1:], f".{number[1:]}"]  # the point of "₹.500" belongs to the sign
     if as_groups is None or as_decimal is None:
-        return Parsed(as_groups or as_decimal)
-    decimals = decimals_of(find_currency(around))
-    if decimals == 0 or (mark is not None and mark != last):
-        return Parsed(as_groups)
-    if mark is not None:
-        return Parsed(as_decimal)
-    if last == "," and _WRITTEN_WITH_A_POINT.intersection(find_signs(around)):
-        return Parsed(as_groups)
-    doubt = f"{number} may mean {as_groups} or {as_decimal}"
-    if decimals == 3:
-        return Parsed(as_decimal, doubt, (as_groups,))
-    return Parsed(as_groups, doubt, (as_decimal,))
+        return [as_groups or as_decimal or ""]
+    last, mark = number[-4], locale.decimal
+    scaled = any(affixes.powers)  # 1.250 million has decimals in any currency
+    expected = affixes.currencies or ([] if units else currencies_in(locale.region)[:1])
+    decimals = set() if scaled else set(map(decimals_of, expected))
+    if decimals == {3}:
+        return [as_decimal] if mark == last else [as_decimal, as_groups]
+    if decimals == {0} and (affixes.currencies or mark != last):
+        return [as_groups]
+    point_sign = _WRITTEN_WITH_A_POINT.intersection(affixes.currency_signs)
+    if mark == last:
+        return [as_groups, as_decimal] if decimals == {0} or (last == "," and point_sign) else [as_decimal]
+    if (mark is not None and not (scaled and mark == GROUPS_ONLY)) or (last == "," and point_sign):
+        return [as_groups]
+    return [as_decimal, as_groups] if scaled else [as_groups, as_decimal]
 
 
 def _ungroup(digits: str) -> str | None:
@@ -119,12 +158,16 @@ def _ungroup(digits: str) -> str | None:
     return marked.replace("_", "") if _GROUPED.fullmatch(marked) else None
 
 
-def _is_negative(before: str, after: str) -> bool:
-    return bool(
-        re.search(rf"(?<![{_MINUS}\w])[{_MINUS}] ?[^\s\d{_MINUS}]{{0,4}} ?$|[^\s{_MINUS}][{_MINUS}]$", before)
-        or re.match(rf"[{_MINUS}](?![{_MINUS}\w])| ?CR$", after)
-        or (re.fullmatch(r"[^()]{0,4}\([^()]{0,4}", before) and re.fullmatch(r"[^()%]{0,4}\)", after))
-    )
+def _add_myriads(found: re.Match[str]) -> str:
+    """1万2000 is 12000. Parts that overlap are left as they are."""
+    total, room = 0, 10**30
+    for digits, unit in re.findall(rf"([\d,]+) ?({_MYRIAD_UNIT})?", found[0]):
+        size = 10 ** sum(2 if char in "百백" else meanings("multipliers", word_key(char))[0] for char in unit)
+        part = int(digits.replace(",", "")) * size
+        if part >= room:
+            return found[0]
+        total, room = total + part, size
+    return str(total)
 
 
 def _finish(sign: str, digits: str, power: int) -> str:
@@ -132,29 +175,3 @@ def _finish(sign: str, digits: str, power: int) -> str:
     whole, fraction = whole + fraction[:power].ljust(power, "0"), fraction[power:]
     value = (whole.lstrip("0") or "0") + ("." + fraction if fraction else "")
     return sign + value if value.strip("0.") else value
-
-
-def _from_capitals(text: str) -> str | None:
-    """Chinese amounts in words, as on a fapiao: 壹仟贰佰叁拾肆圆伍角 is 1234.50."""
-    found = _CAPITALS.search(text.replace(" ", ""))
-    if not found:
-        return None
-    cents = large = section = digit = 0
-    for char in found[0].rstrip("。.)"):
-        if char in _CAPITAL_DIGITS:
-            digit = _CAPITAL_DIGITS[char]
-            continue
-        if char in _CAPITAL_UNITS:
-            section += (digit or 1) * _CAPITAL_UNITS[char]
-        elif char in "万萬":
-            large, section = large + (section + digit) * 10**4, 0
-        elif char in "亿億":
-            large, section = (large + section + digit) * 10**8, 0
-        elif char in "元圆圓":
-            cents, large, section = (large + section + digit) * 100, 0, 0
-        elif char in "角分":
-            cents += digit * (10 if char == "角" else 1)
-        else:
-            return None
-        digit = 0
-    return f"{'-' if '负' in text else ''}{cents // 100}.{cents % 100:02}"

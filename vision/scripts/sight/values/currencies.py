@@ -4,66 +4,113 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from functools import cache
 
-_CODES = (
-    "AED ARS AUD BDT BGN BRL CAD CHF CLP CNY COP CZK DKK DZD EGP EUR GBP GHS HKD HUF IDR ILS INR IQD ISK "
-    "JOD JPY KES KHR KRW KWD KZT LKR LYD MMK MXN MYR NGN NOK NPR NZD OMR PHP PKR PLN PYG QAR RON RSD SAR SEK "
-    "SGD THB TND TWD TZS UAH UGX USD UYU VND XAF XOF ZAR"
+from sight.values.cldr import LETTER, facts, sign_key, word_key
+
+# Codes that are also words, goods or units. They count only alone, or beside a price in their country.
+_WORDLIKE_CODES = (
+    "all amd ang bam bhd bif bob bsd btn cdf cuc cup cve dop ern gel gip gmd kgs lak lsl mad mdl mop mru mur "
+    "nad nio pab pen rub sbd scr shp sle sos srd ssp stn std svc tmt top try ttd ved ves wst yer"
 )
-# Codes that are also ordinary words (Bhd ends Malaysian company names) count only beside a price.
-_BESIDE_A_PRICE = "bhd|mad|rub|try"
-# Codes that are also names of goods count only when they are the whole text.
-_WORDLIKE_CODES = ("ALL", "BOB", "CUP", "GEL", "MOP", "PEN", "TOP", *_BESIDE_A_PRICE.upper().split("|"))
-_SIGNS = {
-    **{"€": "EUR", "£": "GBP", "₹": "INR", "₩": "KRW", "₫": "VND", "฿": "THB", "₱": "PHP", "₽": "RUB"},
-    **{"₺": "TRY", "₪": "ILS", "₴": "UAH", "₦": "NGN", "円": "JPY", "원": "KRW", "人民币": "CNY"},
-    **{"rm": "MYR", "rp": "IDR", "rmb": "CNY", "zł": "PLN", "kč": "CZK", "e£": "EGP", "港币": "HKD"},
-    **{"us$": "USD", "hk$": "HKD", "nt$": "TWD", "s$": "SGD", "a$": "AUD", "au$": "AUD", "nz$": "NZD"},
-    **{"ca$": "CAD", "r$": "BRL", "mx$": "MXN", "euro": "EUR", "euros": "EUR", "新台幣": "TWD"},
-    **{"ringgit": "MYR", "rupiah": "IDR", "yuan": "CNY", "yen": "JPY", "baht": "THB", "us dollars": "USD"},
-}
-_SHARED_SIGNS = {
-    "$": {
-        **{"US": "USD", "CA": "CAD", "AU": "AUD", "NZ": "NZD", "SG": "SGD", "HK": "HKD", "TW": "TWD"},
-        **{"MX": "MXN", "AR": "ARS", "CL": "CLP", "CO": "COP", "UY": "UYU", "EC": "USD", "PR": "USD"},
-    },
-    "¥": {"CN": "CNY", "JP": "JPY"},
-    "元": {"CN": "CNY", "TW": "TWD", "HK": "HKD", "MO": "MOP"},
-    "kr": {"SE": "SEK", "NO": "NOK", "DK": "DKK", "IS": "ISK"},
-    "rs": {"IN": "INR", "PK": "PKR", "LK": "LKR", "NP": "NPR"},
-    "dh": {"MA": "MAD", "AE": "AED"},
-}
-_WITHOUT_CENTS = ("CLP", "COP", "HUF", "IDR", "ISK", "JPY", "KRW", "PYG", "UGX", "VND", "XAF", "XOF")
-_THREE_DECIMALS = ("BHD", "IQD", "JOD", "KWD", "LYD", "OMR", "TND")
-_KNOWN = {**{code.lower(): code for code in _CODES.split()}, **_SIGNS}
-_SIGN = re.compile(
-    rf"\b(?:{_BESIDE_A_PRICE})(?= ?\d[\d ]*[.,]\d\d)|(?<=\d\d )(?:{_BESIDE_A_PRICE})\b|"
-    + "|".join(
-        ("(?<![a-z])" if sign[0].isascii() and sign[0].isalpha() else "")
-        + re.escape(sign)
-        + ("(?![a-z])" if sign[-1].isascii() and sign[-1].isalpha() else "")
-        for sign in sorted([*_KNOWN, *_SHARED_SIGNS], key=len, reverse=True)
-    )
-)
+_PRICE_AFTER = re.compile(r"\.? ?[-−]? ?\d")
+_PRICE_BEFORE = re.compile(r"\d(?:[.,]-)?\)? ?$")
+_WITH_CENTS_AFTER = re.compile(r" ?-?\d[\d ]*[.,]\d\d")
 
 
-def find_signs(text: str) -> list[str]:
-    """Every currency sign or code in `text`, in lower case."""
-    return _SIGN.findall(unicodedata.normalize("NFKC", text).lower())
+def find_signs(text: str, region: str | None = None) -> list[str]:
+    """Every currency sign or code in `text`, in lower case.
+
+    Short ones such as TL count only beside a price or alone, and those such as R only in their `region`.
+    """
+    if text.isascii() and not re.search("[A-Za-z$]", text):
+        return []
+    text = re.sub("[\u200b-\u200f\u061c]", "", unicodedata.normalize("NFKC", text)).lower()
+    return [found[0] for found in sign_pattern().finditer(text) if _counts(found, region)]
 
 
 def find_currency(text: str, region: str | None = None) -> str | None:
     """The one currency that `text` names, or None. `region` decides signs such as $ and ¥."""
-    if text.strip().upper() in _WORDLIKE_CODES:
-        return text.strip().upper()
-    signs = find_signs(text)
-    codes = {_KNOWN.get(sign, sign.upper()) for sign in signs if sign not in _SHARED_SIGNS}
-    codes = codes or {_SHARED_SIGNS[sign].get(region or "", "") for sign in signs} - {""}
+    signs = find_signs(text, region)
+    if not signs and region and not re.search(r"\d", text):
+        return _choose(currencies_named(text), region, shared=True)
+    codes = {_code_of(sign, None) for sign in signs if len(currencies_of_sign(sign)) == 1}
+    codes = codes or {_code_of(sign, region) for sign in signs} - {None}
     return codes.pop() if len(codes) == 1 else None
 
 
 def decimals_of(code: str | None) -> int | None:
     """How many decimals prices have in everyday use."""
-    if code is None:
-        return None
-    return 0 if code in _WITHOUT_CENTS else 3 if code in _THREE_DECIMALS else 2
+    return None if code is None else int(facts()["decimals"].get(code, 2))
+
+
+def currencies_in(region: str | None) -> list[str]:
+    """A country's currencies, the newest first."""
+    return str(facts()["regions"].get(region, {}).get("currencies", "")).split() if region else []
+
+
+def currencies_of_sign(sign: str) -> list[str]:
+    """Every currency that a sign or code in lower case can mean."""
+    return _signs().get(sign, ("", ""))[1].split()
+
+
+def currencies_named(word: str) -> list[str]:
+    """Every currency with this word in its name, such as "dollars" or "рублей"."""
+    return str(facts()["currency_words"].get(word_key(word), "")).split()
+
+
+def is_local_sign(sign: str) -> bool:
+    """Whether the sign is a mere letter or two outside its own country."""
+    return _signs()[sign][0] == "local"
+
+
+@cache
+def sign_pattern() -> re.Pattern[str]:
+    """Matches every known sign in lower-case text, though not as part of a word."""
+    signs = sorted(_signs(), key=len, reverse=True)
+    spaced = "a-zß-ɏͰ-ۿ\u0900-\u0dffḀ-ỿ"  # the scripts that part words with spaces
+
+    def edge(char: str) -> bool:
+        return bool(re.match(f"[{spaced}]", char) and re.match(LETTER, char))
+
+    def any_of(start: bool, end: bool) -> str:
+        return "|".join(re.escape(sign) for sign in signs if (edge(sign[0]), edge(sign[-1])) == (start, end))
+
+    letter = f"(?={LETTER})[{spaced}]"
+    return re.compile(
+        f"(?<!{letter})(?:{any_of(True, False)}|(?:{any_of(True, True)})(?!{letter}))"
+        f"|(?:{any_of(False, True)})(?!{letter})|{any_of(False, False)}"
+    )
+
+
+@cache
+def _signs() -> dict[str, tuple[str, str]]:
+    """Where each sign counts, and its currencies."""
+    wordlike = _WORDLIKE_CODES.split()
+    signs = {c.lower(): ("code" if c.lower() in wordlike else "anywhere", c) for c in facts()["decimals"]}
+    for tier, table in facts()["signs"].items():
+        signs.update({sign: (tier, codes) for sign, codes in table.items()})
+    return signs
+
+
+def _counts(found: re.Match[str], region: str | None) -> bool:
+    sign, text = found[0], found.string
+    tier, codes = _signs()[sign]
+    at_home = bool(set(codes.split()).intersection(currencies_in(region)))
+    if tier == "anywhere" or (sign_key(text[:40]) == sign and (tier != "local" or at_home)):
+        return True
+    before = _PRICE_BEFORE.search(text, max(found.start() - 5, 0), found.start())
+    if sign in _WORDLIKE_CODES.split() and not at_home:  # "Sdn Bhd 524463" and "2 MAD burgers" are no prices
+        cents = _WITH_CENTS_AFTER.match(text, found.end())
+        return tier == "priced" and bool(cents or re.fullmatch(r"\d\d ", text[: found.start()][-3:]))
+    return bool(before or _PRICE_AFTER.match(text, found.end())) and (tier == "priced" or at_home)
+
+
+def _code_of(sign: str, region: str | None) -> str | None:
+    return _choose(currencies_of_sign(sign), region) or facts()["usual_currency"].get(sign)
+
+
+def _choose(codes: list[str], region: str | None, shared: bool = False) -> str | None:
+    if len(codes) == 1 and not shared:
+        return codes[0]
+    return next((code for code in currencies_in(region) if code in codes), None)

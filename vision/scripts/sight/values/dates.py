@@ -4,116 +4,172 @@ from __future__ import annotations
 
 import datetime
 import re
-import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import NamedTuple
 
-from sight.values.amounts import plain_digits
+from sight.values.cldr import LETTER
+from sight.values.eras import ERA, Day, days_meant, era_named
 from sight.values.locales import Locale, Parsed, parse_locale
+from sight.values.months import months_named, only_joins, persian_month, unknown_words
+from sight.values.numerals import NUMERAL, from_numerals, plain_digits
 
-# English, German, French, Spanish, Portuguese, Italian, Dutch, Indonesian and Malay, without accents.
-_MONTH_NAMES = (
-    "january januar janner janvier enero janeiro gennaio januari",
-    "february februar fevrier febrero fevereiro febbraio februari",
-    "march marz maerz mrz mars marzo marco maart mrt maret mac",
-    "april avril abril aprile",
-    "may mai mayo maio maggio mei",
-    "june juni juin junio junho giugno",
-    "july juli juillet julio julho luglio julai",
-    "august aout agosto augustus agustus agt ogos",
-    "september septembre septiembre setembro settembre",
-    "october oktober octobre octubre outubro ottobre",
-    "november novembre noviembre novembro",
-    "december dezember decembre diciembre dezembro dicembre desember disember",
+_TIME = re.compile(
+    r"\d\d? ?[:h時时시] ?\d\d?(?: ?[:分분] ?(?:\d\d(?:[.,]\d+|[秒초])?)?)?"
+    r"(?: ?(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?)?"
+    r"(?: ?[AP]M)?(?: [A-Z]{1,3}T\b| WIB\b)?|\b\d\d?\.\d\d(?:\.\d\d)?\b|\b\d\d? ?(?=[AaPp]\.?[Mm])"
 )
-_ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925, "民國": 1911, "民国": 1911}
-_WORD = r"[^\W\d_]{3,10}"
-_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th|er|º|o)?"
-_YEAR = r"'?(?P<year>\d{4}|\d\d)(?![\d:])"
-_GAP = r"(?:[-/., ]{0,3}| de | del | of | day of )"
-_FORMS = [
-    re.compile(form, re.IGNORECASE)
-    for form in (
-        rf"(?P<era>{'|'.join(_ERAS)})? ?(?<!\d)(?P<year>\d{{1,4}}|元) ?[年년] ?"
-        rf"(?P<month>\d\d?) ?[月월] ?{_DAY}",
-        rf"(?<!\d){_DAY}{_GAP}(?P<month>{_WORD}){_GAP}{_YEAR}",
-        rf"(?P<month>{_WORD})[-/. ]{{0,2}}{_DAY}[-/., ]{{1,3}}{_YEAR}",
-        rf"(?<!\d)(?P<year>\d{{4}})[-/. ](?P<month>{_WORD})[-/. ]{_DAY}(?!\d)",
-        r"(?<![\d.,/-])(?P<a>\d{1,4}) ?(?P<mark>[-/.]) ?(?P<b>\d\d?) ?"
-        r"(?P=mark) ?(?P<c>\d{1,4})(?![\d/]|\.\d)",
-        r"^(?P<a>\d{1,4}) (?P<b>\d\d?) (?P<c>\d{1,4})$",
-        r"^(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)$",
-    )
-]
-_NUMERALS = dict(zip("〇○零一二三四五六七八九", "000123456789"))
+_LABEL = re.compile(r"^[^\d:]{1,30}:")
+
+
+class _Found(NamedTuple):
+    match: re.Match[str]
+    readings: dict[str, list[Day]]  # by the order of the parts
+    start: int  # with an era's name
+    end: int
 
 
 def parse_date(text: str, locale: Locale | str | None = None) -> Parsed:
-    """The first real date in `text`. "05/03/18" has a doubt unless the locale gives the order."""
-    order = parse_locale(locale).order
-    for match in find_dates(text):
-        readings = _readings(match)
-        values = list(dict.fromkeys(readings.values()))
-        if order in readings:
-            return Parsed(readings[order])
-        if len(values) == 1:
-            return Parsed(values[0])
-        # Year first with two digits is rare outside the locales that write so.
-        usual = list(dict.fromkeys(value for name, value in readings.items() if name != "YMD"))
-        if len(usual) == 1 and not _could_be_recent(readings["YMD"], usual[0]):
-            return Parsed(usual[0])
-        return Parsed(values[0], f"{match[0].strip()} may mean {' or '.join(values)}", tuple(values[1:]))
-    return Parsed(None)
+    """The date in `text`. "05/03/18" has a doubt unless the locale gives the order.
+
+    A label, a weekday and a time may stand beside it. Anything else, such as a second date, is a doubt.
+    """
+    locale = parse_locale(locale)
+    found = _find(text, locale, alone=True)
+    if not found:
+        return Parsed(None)
+    match, readings, start, end = found[0]
+    days = readings.get(locale.order or "") or _without_an_order(readings)
+    value, *others = dict.fromkeys(day.iso for day in days)
+    line = match.string
+    rest = _TIME.sub(" ", f"{_LABEL.sub('', line[:start])} , {line[end:]}")
+    unknown = [*unknown_words(rest), *re.findall(r"\d+|[?~<>≈]", rest)]
+    if unknown:
+        return Parsed(value, f'"{unknown[0]}" in "{line[:80]}" is not understood, and may change the date')
+    if others:
+        return Parsed(value, f"{match[0].strip()} may mean {' or '.join([value, *others])}", tuple(others))
+    return Parsed(value, days[0].caveat and f"{line[start:end].strip()} is {value}, {days[0].caveat}")
 
 
-def find_dates(text: str) -> list[re.Match[str]]:
-    """The real dates in a line, from left to right."""
-    text = re.sub(r"\s+", " ", plain_digits(text[:2000])).strip()
-    if "年" in text:
-        text = re.sub(r"[〇○零一二三四五六七八九十]+(?=[年月日])", _from_numerals, text)
-    found: list[re.Match[str]] = []
-    for form in _FORMS:
-        for match in form.finditer(text):
-            if _readings(match) and not any(
-                m.start() < match.end() and match.start() < m.end() for m in found
-            ):
-                found.append(match)
-    return sorted(found, key=lambda match: match.start())
+def find_dates(text: str, locale: Locale | str | None = None) -> list[re.Match[str]]:
+    """The real dates in a line, from left to right. Each match includes the name of its era."""
+    return [
+        found
+        for one in _find(text, parse_locale(locale), alone=False)
+        if (found := re.compile(".+").match(one.match.string, one.start, one.end))
+    ]
 
 
 def date_order(texts: Iterable[str]) -> str | None:
     """The day and month order that a page shows: 25/12/2018 on it means that 05/03/2018 is in March."""
     orders = set()
-    for match in (match for text in texts for match in find_dates(text)):
+    for match, readings, _, _ in (one for text in texts for one in _find(text, Locale(), alone=False)):
         if match.groupdict().get("a") and len(match["a"]) < 3:
-            possible = set(_readings(match)) - {"YMD"}
-            if len(possible) == 1 and parse_date(match[0]).doubt is None:
+            possible = set(readings) - {"YMD"}
+            if len(possible) == 1 and len(_without_an_order(readings)) == 1:
                 orders |= possible
     return orders.pop() if len(orders) == 1 else None
 
 
-def _readings(match: re.Match[str]) -> dict[str, str]:
-    """The real dates that a match can mean, by the order of their parts."""
-    parts = match.groupdict()
+@cache
+def _forms() -> list[re.Pattern[str]]:
+    day, month = r"(?P<day>\d\d?)(?!\d)", r"(?P<month>\d\d?)"
+    year, full_year = r"(?P<year>\d{4}|\d\d)(?![\d:]|[.,]\d\d\b)", r"(?<!\d)(?P<year>\d{4})"
+    name = rf"(?P<name>(?=[^\d:|]{{0,5}}{LETTER})[^\d:|]{{1,45}})"
+    word = rf"(?P<name>{LETTER}{{2,20}}(?:[ .]{LETTER}{{1,20}})??)"
+    forms = (
+        rf"(?<!\d)(?P<year>\d{{1,4}}|元) ?[年년] ?{month} ?[月월] ?{day}(?: ?[日일号號])?",
+        rf"(?<!\d){day},? (?:tháng|thg|thang) {month}(?:,? năm |,? nam |, | ){year}",
+        rf"{full_year} (?P<gap>(?=[^\x00-\x7f])\D{{3,12}}{month}\D{{4,20}}){day}",
+        rf"(?<![\d:])(?<!\d[.,]){day}{name}{year}",
+        rf"(?<!{LETTER}){word}[-/. ]{{0,2}}{day}(?!\.\d\d\b)(?:st|nd|rd|th)?[-/.,، ]{{1,3}}'?{year}",
+        rf"{full_year}{name}{day}(?![:.,]\d)",
+        rf"{full_year}(?P<gap>[^\d:|]{{1,12}}){day}[-. ]{{1,2}}{word}(?!{LETTER})",
+        r"(?<![\d/-])(?<!\d[.,])(?P<a>\d{1,4}) ?(?P<mark>[-/.]) ?(?P<b>\d\d?) ?"
+        r"(?P=mark) ?(?P<c>\d{1,4})(?![\d/]|\.\d)",
+        r"^(?P<a>\d{1,4}) (?P<b>\d\d?) (?P<c>\d{1,4})$",
+        r"^(?P<year>(?:19|20|25)\d\d|1\d\d)(?P<month>\d\d)(?P<day>\d\d)$",
+    )
+    return [re.compile(form, re.IGNORECASE) for form in forms]
+
+
+def _find(text: str, locale: Locale, alone: bool) -> list[_Found]:
+    """`alone` says that the text is meant to be a date, so that unlikely ones are worth reading."""
+    text = " ".join(plain_digits(text[:2000]).split())
+    if "年" in text:
+        text = re.sub(f"{NUMERAL}+(?=[年月日])", lambda words: str(from_numerals(words[0]) or words[0]), text)
+    found: list[_Found] = []
+    if not re.search(r"\d\D+\d|\d{7}", text):
+        return found
+    for form in _forms():
+        for match in _overlapping(form, text):
+            if not any(one.start < match.end() and match.start() < one.end for one in found):
+                one = _read(match, locale, alone)
+                found += [one] if one.readings else []
+    return sorted(found, key=lambda one: one.start)
+
+
+def _overlapping(form: re.Pattern[str], text: str) -> Iterator[re.Match[str]]:
+    """In "Table 5 on 17 May 2025", the false start "5 on 17" must not hide the date."""
+    match = form.search(text)
+    while match:
+        yield match
+        match = form.search(text, match.start() + 1)
+
+
+def _read(match: re.Match[str], locale: Locale, alone: bool) -> _Found:
+    parts, text, (start, end) = match.groupdict(), match.string, match.span()
+    name, era, region = parts.get("name") or "", None, locale.region
+    before = next((m for m in ERA.finditer(text, max(start - 14, 0), start) if m.end() >= start - 1), None)
+    after = ERA.match(text, end + text.startswith(" ", end))
+    inside = ERA.search(name)
+    if inside and not inside["initial"] and (inside.start() or len(name) > inside.end() + 2):
+        era, name = era_named(inside), name[: inside.start()] + " " + name[inside.end() :]
+    elif before and (not before["initial"] or len(parts.get("a") or parts["year"]) < 3):
+        era, start = era_named(before), before.start()
+    elif after and not after["initial"]:
+        era, end = era_named(after), after.end()
+
+    def days(year: str, month: str | int, day: str) -> list[Day]:
+        return days_meant(year, int(month), int(day), era, region) if len(day) < 3 else []
+
     if "a" in parts:
         a, b, c = parts["a"], parts["b"], parts["c"]
-        options = {"DMY": _iso(c, b, a), "MDY": _iso(c, a, b), "YMD": _iso(a, b, c)}
-        return {order: value for order, value in options.items() if value}
-    year = parts["year"].replace("元", "1")
-    if parts.get("era") or (len(year) == 3 and "era" in parts):
-        year = str(int(year) + _ERAS[parts["era"] or "民國"])
-    month = parts["month"] if parts["month"].isdigit() else _month(parts["month"])
-    value = _iso(year, month, parts["day"])
-    return {"named": value} if value else {}
+        options = {"DMY": days(c, b, a), "MDY": days(c, a, b), "YMD": days(a, b, c)}
+        if len(c) in (1, 3) or era in ("reiwa", "heisei", "showa", "roc"):  # such years come first
+            options = {"YMD": options["YMD"]}
+        elif len(c) == 4 and (int(c) > 2400 or int(c) < 1500):  # no such calendar puts the month first
+            options = {"DMY": options["DMY"]}
+        if len(a) == 3 and not (alone or era or region == "TW" or len(b + c) == 4):
+            options = {}
+        return _Found(match, {order: found for order, found in options.items() if found}, start, end)
+    year, months = parts["year"].replace("元", "1"), [parts.get("month") or "0"]
+    if name:
+        if not name.isascii() and (persian := persian_month(name)):
+            era, months = "persian", [str(persian)]
+        else:
+            rare = alone or len(year) == 4 or name[0] in "-/"
+            months = list(map(str, months_named(name, locale.languages, rare)))
+        region = "TH" if re.search("[ก-๛]", name) else region
+        if not only_joins(parts.get("gap") or "") or (len(year) == 4 and era is None and int(year) < 1900):
+            months = []
+    elif "年" in match[0]:
+        region = {3: "TW", 1: "JP"}.get(len(year), region)
+    elif len(match[0]) == 7 and region != "TW":
+        months = []
+    found = [day for month in months for day in days(year, month, parts["day"])]
+    return _Found(match, {"named": found} if found else {}, start, end)
 
 
-def _iso(year: str, month: str, day: str) -> str | None:
-    if len(year) not in (2, 4) or len(day) > 2 or len(month) > 2:
-        return None
-    full = int(year) if len(year) == 4 else int(year) + (2000 if int(year) < 70 else 1900)
-    try:
-        return datetime.date(full, int(month), int(day)).isoformat() if 1900 <= full < 2200 else None
-    except ValueError:
-        return None
+def _without_an_order(readings: dict[str, list[Day]]) -> list[Day]:
+    every = list(dict.fromkeys(day for days in readings.values() for day in days))
+    # Year first with two digits is rare outside the locales that write so.
+    usual = list(dict.fromkeys(day for order, days in readings.items() if order != "YMD" for day in days))
+    if len(usual) == 1 and not any(
+        _could_be_recent(day.iso, usual[0].iso) for day in readings.get("YMD", ())
+    ):
+        return usual
+    return every
 
 
 def _could_be_recent(year_first: str, usual: str) -> bool:
@@ -122,16 +178,3 @@ def _could_be_recent(year_first: str, usual: str) -> bool:
     return usual > today.isoformat() >= year_first or (
         usual < year_first <= today.isoformat() and int(year_first[:4]) >= today.year - 1
     )
-
-
-def _month(word: str) -> str:
-    plain = unicodedata.normalize("NFKD", word.lower()).encode("ascii", "ignore").decode()
-    months = [n for n, names in enumerate(_MONTH_NAMES, 1) if len(plain) > 2 and f" {plain}" in f" {names}"]
-    return str(months[0]) if len(months) == 1 else "0"
-
-
-def _from_numerals(match: re.Match[str]) -> str:
-    tens, ten, ones = (
-        "".join(_NUMERALS.get(char, char) for char in part) for part in match[0].partition("十")
-    )
-    return f"{tens or 1}{ones or 0}" if ten and "十" not in ones else tens
