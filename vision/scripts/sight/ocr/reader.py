@@ -69,6 +69,10 @@ class EngineChain:
                 break
         return best, whole
 
+    def read_with_all(self, source: Source, page: int) -> list[PageText]:
+        image, scale = self._pixels(source, page)
+        return [read_picture(engine, image, (0, 0, scale)) for engine in self._engines]
+
     def close(self) -> None:
         for engine in self._engines:
             engine.close()

@@ -5,8 +5,9 @@ from __future__ import annotations
 import functools
 import hashlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+from sight.errors import ImageError, UsageError
 from sight.model.settings import Settings
 from sight.ocr.installed import engine_choice, find_engines, install_command
 
@@ -14,6 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sight.ocr.page import PageText
     from sight.ocr.reader import EngineChain
+    from sight.ocr.secrets import HiddenText
     from sight.raster.image import Box
     from sight.store.store import Store
     from sight.views.source import Source
@@ -63,6 +65,28 @@ class OcrReader:
     def reread(self, source: Source, page: int, box: Box) -> PageText | None:
         """Reads one word or line again, enlarged."""
         return self._read(source, page, box, spot=True)
+
+    def find_secrets(self, source: Source, patterns: Sequence[str], page: int = 1) -> list[HiddenText]:
+        """What --mask-text hides. Every engine looks, and nothing that they read is stored.
+
+        Raises if the page cannot be read, because it must then not be sent.
+        """
+        from sight.ocr.secrets import find_secrets
+
+        find_secrets([], patterns)  # a wrong pattern fails before the slow work
+        if not self.available:
+            raise UsageError("--mask-text needs an OCR engine, so nothing was sent", self.advice)
+        readings = self._open_chain().read_with_all(source, page)
+        if not readings:
+            raise ImageError(
+                f"{source.name}: OCR failed, so --mask-text could hide nothing, and nothing was sent",
+                "Use --mask BOX, or mend the engine.",
+            )
+        if min(reading.unread_share for reading in readings) > 0.2:
+            self._note_once(
+                f"warning: OCR could not read part of {source.name}; --mask-text may miss text there"
+            )
+        return find_secrets(readings, patterns)
 
     def close(self) -> None:
         if self._chain:

@@ -1,0 +1,291 @@
+"""Checks the exact strings of a model's answer against what OCR read. The answer is never changed."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple, TypedDict
+
+from sight.ocr.context import Mention, Surroundings, figure, is_arithmetic
+from sight.ocr.matching import Place, TextIndex, squeezed
+from sight.ocr.page import PageText
+from sight.ocr.strings import string_spans
+from sight.raster.boxes import enclosing
+from sight.raster.image import Box
+from sight.text import clip
+
+Reread = Callable[[int, Box], "PageText | None"]  # reads a box on the page with this index again, enlarged
+
+_MOST_MENTIONS, _MOST_REREADS, _MOST_WARNINGS = 1500, 40, 10
+_SURE = 0.9  # a word read with this confidence needs no second look to confirm
+_FAIR = 0.6
+_SHORT = 2  # any page has a number this short, or one like it
+_LOOKALIKES = ("0Oo", "1lI|", "cC", "kK", "pP", "sS", "uU", "vV", "wW", "xX", "yY", "zZ")
+
+
+class CheckedString(TypedDict):
+    text: str
+    status: str  # confirmed, disputed or unseen
+    ocr: str | None
+    box: Box | None
+    picture: int | None  # the index of the page that has the box
+
+
+class _Candidate(NamedTuple):
+    picture: int
+    place: Place
+    text: str  # squeezed
+
+
+def check_strings(
+    answer: str, pages: Sequence[PageText], reread: Reread, question: str = ""
+) -> list[CheckedString]:
+    """An entry for each exact string. One that is used twice gets the worse result."""
+    spans = string_spans(answer)
+    mentions = [Mention(answer, *span, question) for span in spans[:_MOST_MENTIONS]]
+    checker = _Checker(pages, reread, mentions)
+    entries: dict[str, CheckedString] = {}
+    worst_last = ("unseen", "confirmed", "disputed")
+    for mention in mentions:
+        entry = checker.check(mention)
+        known = entries.get(mention.text)
+        if not known or worst_last.index(entry["status"]) > worst_last.index(known["status"]):
+            entries[mention.text] = entry
+    for start, end, _ in spans[_MOST_MENTIONS:]:
+        entries.setdefault(answer[start:end], _unseen(answer[start:end]))
+    return list(entries.values())
+
+
+def dispute_warnings(entries: Sequence[CheckedString]) -> list[str]:
+    """A warning for each disputed string. A quotation is left out if a string inside it has its own."""
+    disputed = [entry for entry in entries if entry["status"] == "disputed"]
+    disputed = [
+        entry
+        for entry in disputed
+        if not any(
+            other is not entry and other["text"] in entry["text"] and str(other["ocr"]) in str(entry["ocr"])
+            for other in disputed
+        )
+    ]
+    warnings = [
+        f'warning: the model read "{clip(entry["text"])}", but OCR reads "{clip(entry["ocr"])}" at '
+        f"{','.join(map(str, entry['box'] or ()))}"
+        for entry in disputed[:_MOST_WARNINGS]
+    ]
+    if len(disputed) > _MOST_WARNINGS:
+        warnings.append(f"warning: OCR disputes {len(disputed) - _MOST_WARNINGS} more; --json lists them")
+    return warnings
+
+
+def _unseen(text: str) -> CheckedString:
+    return {"text": text, "status": "unseen", "ocr": None, "box": None, "picture": None}
+
+
+class _Checker:
+    def __init__(self, pages: Sequence[PageText], reread: Reread, mentions: list[Mention]) -> None:
+        self._pages = pages
+        self._reread = reread
+        self._indexes = [TextIndex(page.line_words) for page in pages]
+        self._around = [Surroundings(page, index) for page, index in zip(pages, self._indexes)]
+        self._said = Counter(squeezed(mention.text) for mention in mentions)
+        self._figures = [value for text in self._said if (value := figure(text)) is not None]
+        self._candidates: dict[str, list[_Candidate]] = {}
+        self._second_looks: dict[tuple[int, Box], PageText | None] = {}
+
+    def check(self, mention: Mention) -> CheckedString:
+        wanted = squeezed(mention.text)
+        if wanted not in self._candidates:
+            self._candidates[wanted] = self._find(mention.text, wanted)
+        found = self._candidates[wanted]
+        support = {each: self._around[each.picture].shared(mention, each.place) for each in found}
+        ranked = sorted(found, key=lambda each: (-sum(support[each].values()), each.place.distance))
+        exact = next((each for each in ranked if each.text == wanted), None)
+        # A twin is a string that differs by a slip. One that the answer also gives was not mistaken for this.
+        printed = Counter(each.text for each in found)
+        twins = [
+            each for each in ranked if each.text != wanted and printed[each.text] > self._said[each.text]
+        ]
+        if exact is None:
+            same = next((each for each in ranked if _is_respelling(wanted, each.text)), None)
+            if same or not twins:
+                return self._entry(mention, "unseen", same)
+            twin = min(twins, key=lambda each: each.place.distance)
+            return (
+                self._judge_twin(mention, twin)
+                if self._could_be_misread(mention, twin)
+                else _unseen(mention.text)
+            )
+
+        twins = [each for each in twins if each.place.distance == 1 and not _is_respelling(wanted, each.text)]
+        own = sum(support[exact].values())
+        if twins and sum(support[twins[0]].values()) >= own:
+            # The answer may mean the twin. It surely does if its words are by the twin, and not by this.
+            lead = support[twins[0]].keys() - support[exact].keys()
+            if (
+                lead
+                and support[exact].keys() <= support[twins[0]].keys()
+                and self._is_labelled(mention, twins[0])
+            ):
+                return self._judge_twin(mention, twins[0], may_confirm=False)
+            return self._entry(mention, "unseen", exact)
+        if len(wanted) <= _SHORT and not mention.quoted and not self._is_labelled(mention, exact):
+            return _unseen(mention.text)
+        if self._confidence(exact) < _SURE:
+            again = self._look_again(exact, wanted)
+            if again is None or again[0] != wanted or max(again[1], self._confidence(exact)) < _FAIR:
+                return self._entry(mention, "unseen", exact)
+        return self._entry(mention, "confirmed", exact)
+
+    def _find(self, text: str, wanted: str) -> list[_Candidate]:
+        return [
+            _Candidate(picture, place, index.text[place.start : place.end])
+            for picture, index in enumerate(self._indexes)
+            if self._pages[picture].can_read(text)
+            for place in index.places(wanted, _slips(wanted))
+            if _is_one_string(text, index, place)
+        ]
+
+    def _is_labelled(self, mention: Mention, candidate: _Candidate) -> bool:
+        around = self._around[candidate.picture]
+        if around.has_same_neighbour(mention, candidate.place):
+            return True
+        shared = around.shared(mention, candidate.place)
+        return len(shared) >= 2 or (not mention.sounds_worked_out and sum(shared.values()) >= 0.4)
+
+    def _could_be_misread(self, mention: Mention, twin: _Candidate) -> bool:
+        """A number that the model counted or added up is like a printed one only by chance."""
+        wanted = squeezed(mention.text)
+        value = figure(wanted)
+        if len(wanted) <= _SHORT:
+            return self._is_labelled(mention, twin) and (value is None) == (figure(twin.text) is None)
+        if (
+            value is None
+            or mention.quoted
+            or self._around[twin.picture].has_same_neighbour(mention, twin.place)
+        ):
+            return True
+        if is_arithmetic(value, self._figures, self._pages[twin.picture]):
+            return False
+        return not mention.sounds_worked_out or self._is_labelled(mention, twin)
+
+    def _judge_twin(self, mention: Mention, twin: _Candidate, may_confirm: bool = True) -> CheckedString:
+        """OCR errs too. It disputes only what it reads the same way again, enlarged."""
+        wanted, first = squeezed(mention.text), self._confidence(twin)
+        from_layer = self._pages[twin.picture].engine == "pdf"
+        again = None if from_layer else self._look_again(twin, wanted)
+        if again is None:
+            again = twin.text, first if from_layer or len(self._second_looks) >= _MOST_REREADS else 0
+            first = first if again[1] >= _SURE else 0
+        if again[0] == wanted and may_confirm:
+            if first < _SURE <= again[1]:
+                return {**self._entry(mention, "confirmed", twin), "ocr": mention.text}
+            return _unseen(mention.text)
+        confidence = max(first, again[1])
+        needed = _SURE if self._pages[twin.picture].unread_share > 0.2 else _FAIR
+        edits = _edits(wanted, twin.text) & _edits(wanted, again[0])
+        if confidence >= needed and any(
+            from_layer or _is_telling(wanted, *edit, confidence) for edit in edits
+        ):
+            return self._entry(mention, "disputed", twin)
+        return _unseen(mention.text)
+
+    def _look_again(self, candidate: _Candidate, wanted: str) -> tuple[str, float] | None:
+        """What stands in the candidate's place when each of its lines is enlarged, and how sure that is."""
+        lines = []
+        for words in self._indexes[candidate.picture].words_at(*candidate.place[1:]):
+            key = candidate.picture, enclosing([word.box for word in words])
+            if key not in self._second_looks and len(self._second_looks) < _MOST_REREADS:
+                self._second_looks[key] = self._reread(*key)
+            page = self._second_looks.get(key)
+            left, top, right, bottom = key[1]
+            lines += [
+                [
+                    word
+                    for word in line
+                    if 2 * top < word.box[1] + word.box[3] < 2 * bottom
+                    and word.box[0] < right
+                    and left < word.box[2]
+                ]
+                for line in (page.line_words if page else ())
+            ]
+        index = TextIndex(lines)
+        places = index.places(wanted, _slips(wanted) + 1)
+        if not places:
+            return None
+        return index.text[places[0].start : places[0].end], _least_confidence(index, places[0])
+
+    def _confidence(self, candidate: _Candidate) -> float:
+        return _least_confidence(self._indexes[candidate.picture], candidate.place)
+
+    def _entry(self, mention: Mention, status: str, candidate: _Candidate | None) -> CheckedString:
+        if candidate is None:
+            return _unseen(mention.text)
+        index, (_, start, end) = self._indexes[candidate.picture], candidate.place
+        return {
+            "text": mention.text,
+            "status": status,
+            "ocr": index.printed(start, end),
+            "box": index.box(start, end),
+            "picture": candidate.picture,
+        }
+
+
+def _slips(wanted: str) -> int:
+    return 1 if len(wanted) < 12 else 2 if len(wanted) < 30 else 3
+
+
+def _least_confidence(index: TextIndex, place: Place) -> float:
+    """An engine that gives no confidence counts as fairly sure, so it always looks twice."""
+    words = [word for line in index.words_at(place.start, place.end) for word in line]
+    return min(_FAIR if word.confidence is None else word.confidence for word in words)
+
+
+def _is_one_string(text: str, index: TextIndex, place: Place) -> bool:
+    """Two neighbours, such as 12 and 50, are not the string 1250. A long one may wrap, or be split by OCR."""
+    pieces = index.printed(place.start, place.end).split()
+    if len(text) < 20 and " " not in text and len(index.words_at(place.start, place.end)) > 1:
+        return False
+    if len(pieces) <= len(text.split()) or not text.isascii():
+        return True
+    joins_digits = any(one[-1].isdigit() and other[0].isdigit() for one, other in zip(pieces, pieces[1:]))
+    return len(text) >= 12 or (len(text) >= 5 and not joins_digits)
+
+
+def _is_respelling(said: str, printed: str) -> bool:
+    """The same value or words written another way: 1234.5 for 1,234.50, or "Sign in" for "SIGN IN"."""
+    if figure(said) is not None and figure(said) == figure(printed):
+        signs = [set(re.findall("[$€£¥₹%]", text)) for text in (said, printed)]
+        return (not all(signs) or signs[0] == signs[1]) and not (said[0] == "-" != printed[0])
+    if said.isalpha() and said[1:] == printed[1:] and said.lower() == printed.lower():
+        return True
+    return said.strip(".,:;!?'\"()#") == printed.strip(".,:;!?'\"()#")
+
+
+def _edits(said: str, read: str) -> set[tuple[int, int, str]]:
+    """Each stretch of `said` that was read otherwise, and what was read there."""
+    steps = SequenceMatcher(None, said, read, autojunk=False).get_opcodes()
+    return {(start, end, read[first:last]) for kind, start, end, first, last in steps if kind != "equal"}
+
+
+def _is_telling(said: str, start: int, end: int, read: str, confidence: float) -> bool:
+    """Whether OCR can be believed about this difference. Some characters look the same in many typefaces."""
+    own = said[start:end]
+    if not any(map(str.isalnum, own + read)) and not re.search(
+        r"\d.?\d|^.?\d", said[max(0, start - 1) : end + 1]
+    ):
+        return confidence >= 0.97  # a dot, a comma or a quote is a few pixels
+    if len(own) == len(read) == 1 and any(own in group and read in group for group in _LOOKALIKES):
+        beside = [
+            _kind(char) for char in said[max(0, start - 2) : start] + said[end : end + 2] if char.isalnum()
+        ]
+        fit = beside.count(_kind(read)) - beside.count(_kind(own))
+        return (fit > 0 and (start > 0 or not own.isupper() or read.isdigit())) or (
+            confidence >= 0.97 and {own, read} != {"l", "I"}
+        )
+    return True
+
+
+def _kind(char: str) -> str:
+    return "digit" if char.isdigit() else "capital" if char.isupper() else "small"
