@@ -4,7 +4,14 @@ from decimal import Decimal
 import pytest
 
 from sight.errors import UsageError
-from sight.values.amounts import GROUPS_ONLY, decimal_mark, parse_amount, parse_number
+from sight.values.amounts import (
+    GROUPS_ONLY,
+    amount_span,
+    decimal_mark,
+    find_numbers,
+    parse_amount,
+    parse_number,
+)
 from sight.values.currencies import find_currency, find_signs
 from sight.values.locales import parse_locale
 
@@ -197,3 +204,18 @@ def test_currencies_of_many_countries(text, region, code):
 
 def test_signs_are_found_in_running_text():
     assert find_signs("合计￥12 or 5元, RM3, Kč, farm, трубка 5") == ["¥", "元", "rm", "kč"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("Balance [12.00 Cr]", "Balance [CR 12.00]", "Rabatt [12,00 €-]", "Raised [$1.5M] today"),
+        *("Total [Rs. 2.5 lakh]", "Celkem: [242,00 Kč]", "Net [<12.00>]", "Total [(12.00) USD]"),
+        *("合計[¥12,000-]", "Tea ---- [3.50]", "Sub-[3.50]", "Total.... [12.00]", "Total [RM-0.01] paid"),
+        *("Discount [‐12.00]", "Total [12.50] SR", "Total [12.50] | Cash"),
+    ],
+)
+def test_an_amount_is_cut_from_its_line_with_all_that_belongs_to_it(line):
+    plain = line.replace("[", "").replace("]", "")
+    start, end = amount_span(plain, *find_numbers(plain)[0].span())
+    assert f"{plain[:start]}[{plain[start:end]}]{plain[end:]}" == line

@@ -20,7 +20,8 @@ from sight.values.locales import Locale
 DASHES = "-‐‑‒–—―−﹣ー⁃"
 # Where a dash after a whole amount closes it, so that no digit can be added.
 _CLOSED_BY_A_DASH = {"JPY", "INR", "KRW", "TWD", "IDR", "THB"}
-_FILLER = re.compile(r"\b(?:only|total|amount|nett?|each|ea|ttc)\b|税込み?|合[计計]|[大小]写|[整正也金*=:@]")
+_LABEL = re.compile(r"\b(?:total|amount|nett?|each|ea|ttc)\b|税込み?|合[计計]|[大小]写|金")
+_FILLER = re.compile(rf"{_LABEL.pattern}|\bonly\b|[整正也*=:@]")
 _WORD = re.compile(f"{LETTER}+")
 _ONE_DASH = str.maketrans(dict.fromkeys(DASHES, "-"))
 
@@ -48,6 +49,7 @@ class Affixes:
             self._after = re.sub(
                 rf"^ ?(?:[%×]|(?:{LETTER}+[²³.]?)?(?:/?{LETTER}+[²³.]?))$", "", self._after.rstrip()
             )
+        self.has_label = bool(_LABEL.search(self._before + " " + self._after))
         self._before, self._after = _FILLER.sub(" ", self._before), _FILLER.sub(" ", self._after)
         self._take_sign()
         self.rest = " ".join(f"{self._before} {self._after}".strip(" .,;。").split())

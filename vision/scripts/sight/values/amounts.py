@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from sight.values.affixes import Affixes
+from sight.values.affixes import DASHES, Affixes
 from sight.values.cldr import LETTER, meanings, word_key
 from sight.values.currencies import currencies_in, decimals_of
 from sight.values.locales import Locale, Parsed, parse_locale
@@ -36,6 +36,7 @@ _WRITTEN_WITH_A_POINT = {
     "hk$",
     "rm",
 }
+_TOKEN = re.compile(rf"{LETTER}+|\S")
 _SIGN_AS_POINT = re.compile(r"(?<=\d)([€$])(\d\d)$")  # 12€50
 _MYRIAD_UNIT = "[千百]?[万萬亿億]|[천백]?[만억]|[千천百백]"
 _MYRIADS = re.compile(rf"(?<![\d.,])(?:\d[\d,]* ?(?:{_MYRIAD_UNIT}) ?)+(?:\d[\d,]+)?(?!\d)")
@@ -57,6 +58,29 @@ def parse_number(text: str, locale: Locale | str | None = None) -> Parsed:
 def find_numbers(text: str) -> list[re.Match[str]]:
     """Every number in a line that has been through `plain_digits`."""
     return list(_NUMBER.finditer(text))
+
+
+def amount_span(line: str, start: int, end: int, locale: Locale | str | None = None) -> tuple[int, int]:
+    """Widens a match of `find_numbers` over the currency, sign and multiplier that stand beside it."""
+    locale = parse_locale(locale)
+    number = line[start:end]
+    left = re.split(r"[\d|:]", line[max(start - 20, 0) : start])[-1]
+    right = re.match(r"(?::-)?[^\d|:]{0,20}", line[end:])
+    assert right
+    starts = [start - len(left) + token.start() for token in _TOKEN.finditer(left)][-4:]
+    ends = [end + token.end() for token in _TOKEN.finditer(right[0])][:4]
+    # A dash or letters that touch the next figure belong to that one, and a row of dashes is a leader.
+    ends = [at for at in ends if not line[at : at + 1].isdigit()]
+    starts = [at for at in starts if not (at and line[at - 1].isalnum() and line[at] in DASHES + "(")]
+    starts = [at for at in starts if not re.match(f"[{DASHES}]{{2}}", line[max(at - 1, 0) : at + 1])]
+    starts = [at for at in starts if line[at] not in ".,;*=@"]
+    ends = [at for at in ends if line[at - 1] not in ",;*=@"]
+    spans = sorted(((a, b) for a in [*starts, start] for b in [*ends, end]), key=lambda s: s[0] - s[1])
+    for a, b in spans[:-1]:
+        affixes = Affixes(line[a:start], number, line[end:b], locale)
+        if not affixes.rest and not affixes.has_label:
+            return a, b
+    return start, end
 
 
 def decimal_mark(texts: Iterable[str]) -> str | None:
