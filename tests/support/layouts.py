@@ -88,7 +88,8 @@ def score_page(layout, truth, scale, lossy):
 def score_folder(folder, variant):
     suffix, scale, quality = VARIANTS[variant]
     results = defaultdict(list)
-    for name, truth in json.loads((folder / "truth.json").read_text()).items():
+    own, common = folder / f"truth{suffix}.json", folder / "truth.json"
+    for name, truth in json.loads((own if own.exists() else common).read_text()).items():
         layout = measure(Image.open(folder / f"{name}{suffix}.png").convert("RGB"), quality)
         for measure_name, verdicts in score_page(layout, truth, scale, bool(quality)).items():
             results[measure_name] += verdicts

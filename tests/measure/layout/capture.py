@@ -38,18 +38,20 @@ def outline_shows(picture, element):
 
 def capture(folder, pages):
     folder.mkdir(parents=True, exist_ok=True)
-    truth = {}
-    for scale, suffix in ((2, "_2x"), (1, "")):
+    for scale, suffix in ((1, ""), (2, "_2x")):
+        truth = {}  # one for each scale, since lines of text round to other heights
         with browser(scale) as tab:
             for name, path in pages.items():
                 tab.open(path, scale=scale)
-                truth[name] = tab.evaluate(READ_DOM)
-                (folder / f"{name}{suffix}.png").write_bytes(tab.screenshot())
-    for name, page in truth.items():
-        picture = Image.open(folder / f"{name}.png").convert("RGB")
-        shown = {tuple(each["box"]): each for each in page["elements"] if outline_shows(picture, each)}
-        page["blocks"] = list(shown.values())
-    (folder / "truth.json").write_text(json.dumps(truth))
+                page = truth[name] = tab.evaluate(READ_DOM)
+                saved = folder / f"{name}{suffix}.png"
+                saved.write_bytes(tab.screenshot())
+                picture = Image.open(saved).convert("RGB").resize((1280, 720), Image.NEAREST)
+                shown = {
+                    tuple(each["box"]): each for each in page["elements"] if outline_shows(picture, each)
+                }
+                page["blocks"] = list(shown.values())
+        (folder / f"truth{suffix}.json").write_text(json.dumps(truth))
 
 
 if __name__ == "__main__":

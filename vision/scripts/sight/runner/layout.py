@@ -6,6 +6,7 @@ from sight.measure.layout.report import LayoutReport
 from sight.measure.layout.screen import measure_screen
 from sight.raster import ops
 from sight.raster.image import Box, Image
+from sight.raster.profile import read_profile
 from sight.raster.text_line import PlacedText
 from sight.runner.ocr import OcrReader
 from sight.views.source import Source
@@ -35,14 +36,19 @@ def measure_source(
         )
     elif any(each.words is None for each in screen.texts):
         notes.append("A null text is one that OCR could not read, or an icon.")
-    return LayoutReport(screen, box[:2], notes)
+    profile = read_profile(source.data)
+    if profile and profile.space:
+        notes.append("The file has a colour profile of its own; colours are converted to sRGB.")
+    elif profile:
+        notes.append("The file's colour profile cannot be converted, so colours may differ from those shown.")
+    return LayoutReport(screen, box[:2], notes, profile.space if profile else None)
 
 
 def _is_lossy(source: Source) -> bool:
     if source.header.format == "webp":
         from sight.raster.webp.structure import Webp
 
-        return bool(Webp(source.data).lossy)
+        return bool(Webp(source.data).first.lossy)
     return source.header.format in LOSSY_FORMATS
 
 

@@ -31,7 +31,7 @@ def find_blocks(image: Image, noise: int, scale: int | None) -> tuple[list[Layou
             area.add_to(surfaces)
     drop_thick_borders(areas, surfaces)
     blurs = {block: measure_sides(image, block, area, surfaces, noise) for block, area in areas.items()}
-    scale = scale or hairline_scale([block for block in areas if block.width > 40], image.width)
+    scale = scale or hairline_scale([block for block in areas if block.width > 40 and not noise], image.width)
     drop_lookalikes(image, areas, surfaces, scale)
     everything = (1 << image.width) - 1
     ink = [everything ^ row for row in surfaces]
@@ -50,8 +50,7 @@ def _as_block(image: Image, area: Area, noise: int) -> LayoutBlock | None:
         return None
     block = LayoutBlock(area.box, read_fill(image, area, noise))
     block.boxlike = boxlike
-    uneven = block.fill.kind == "gradient" and block.fill.angle is None
-    if uneven and (share < 0.9 or area.density() < 0.75):  # the sky of a photo, say
+    if block.fill.is_uneven and (share < 0.9 or area.density() < 0.75):  # the sky of a photo, say
         return None
     if boxlike:
         block.radii = radii

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from sight.raster.image import Image
+from sight.raster.image import Box, Image
 from sight.raster.lanes import number, repeated
 
 _DIGITS = b"0" + b"1" * 255
@@ -34,13 +34,13 @@ class Steps:
         return (((difference & self._low) + self._to_top) | difference) & self._top
 
 
-def edge_rows(image: Image, tolerance: int, noise: int = 0) -> list[int]:
+def edge_rows(image: Image, tolerance: int) -> list[int]:
     """A mask of the RGB pixels that differ from the one to their left or the one above.
 
     The first row and the first column count as edges, so that every area has one on those two sides.
     """
     size = 3 * image.width
-    steps = Steps(size, tolerance + noise)
+    steps = Steps(size, tolerance)
 
     def bits(flags: int) -> int:
         pixels = (flags | flags >> 8 | flags >> 16).to_bytes(size, "big")[2::3]
@@ -61,13 +61,19 @@ def edge_rows(image: Image, tolerance: int, noise: int = 0) -> list[int]:
     return rows
 
 
-def color_rows(image: Image, top: int, bottom: int, color: bytes) -> list[int]:
-    """A mask of the pixels of exactly this colour, from row `top` to row `bottom`."""
-    tables = [b"0" * level + b"1" + b"0" * (255 - level) for level in color]
+def color_rows(image: Image, box: Box, color: bytes, tolerance: int = 0) -> list[int]:
+    """A mask, for the rows of the box, of its pixels that lie within `tolerance` levels of a colour."""
+    left, top, right, bottom = box
+    tables = [_digits_near(level, tolerance) for level in color]
 
     @lru_cache(1)
     def bits(row: bytes) -> int:
         red, green, blue = (int(row[channel - 3 :: -3].translate(tables[channel]), 2) for channel in range(3))
-        return red & green & blue
+        return (red & green & blue) << left
 
-    return [bits(row) for row in image.rows[top:bottom]]
+    return [bits(row[3 * left : 3 * right]) for row in image.rows[top:bottom]]
+
+
+def _digits_near(level: int, tolerance: int) -> bytes:
+    lowest, end = max(0, level - tolerance), min(256, level + tolerance + 1)
+    return b"0" * lowest + b"1" * (end - lowest) + b"0" * (256 - end)

@@ -15,6 +15,7 @@ FLAT_SHARE = 0.7
 SHADED_SHARE = 0.12
 DEEPEST_SHADOW = 48  # levels
 FAINTEST_GRADIENT = 5
+RINGING_SIZE = 120  # pixels
 
 Sample = tuple[int, int, bytes]  # x, y, colour
 
@@ -32,6 +33,10 @@ def read_fill(image: Image, area: Area, noise: int) -> Fill:
     if count >= FLAT_SHARE * len(colors):
         return Fill("flat", color)
     distances = sorted(distance(each, middle) for each in colors)
+    # In a JPEG, no part of a small area is far enough from an edge to be still.
+    small = min(area.box[2] - area.box[0], len(area.rows)) < RINGING_SIZE
+    if noise and small and distances[int(FLAT_SHARE * len(colors))] <= 7 * noise:
+        return Fill("flat", color if count >= 0.2 * len(colors) else middle)
     gradient = _linear_gradient(samples, area.box, middle, noise)
     if gradient:
         return gradient

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import accumulate
 from operator import or_
 
 from sight.measure.blobs import count_bits, spans
 from sight.measure.layout.paint import commonest, median_color, pixel
-from sight.raster.boxes import enclosing
+from sight.raster.boxes import clamp, enclosing
 from sight.raster.image import Box, Image
 
 FAINTEST_INK = 20  # levels
@@ -23,6 +24,7 @@ class GlyphRun:
         self.color = color
         self.background = background
         self.solid = False  # its strokes are thick enough to show their full colour
+        self.arrow = False  # a single stroke that is the same upside down, as a chevron is and no digit
         self.ink = 0.0  # in whole pixels
         self.crossings = (0, 0)  # strokes met by all its rows, and by all its columns
 
@@ -51,16 +53,22 @@ def read_glyphs(image: Image, box: Box, noise: int) -> GlyphRun | None:
     table = b"0" * cut + b"1" * (256 - cut) if full > empty else b"1" * cut + b"0" * (256 - cut)
     digits = plane.translate(table)[::-1]
     rows = [int(digits[at : at + width], 2) for at in range(len(digits) - width, -1, -width)]
-    glyphs = [(left + x1, top + y1, left + x2, top + y2) for x1, y1, x2, y2 in _glyph_boxes(rows)]
+    glyphs = [
+        (left + x1, top + y1, left + x2, top + y2)
+        for x1, y1, x2, y2 in _glyph_boxes(_without_underline(rows, width))
+    ]
     if not glyphs:
         return None
     if noise:
-        color = _core_color(planes, channel, full, empty)
+        color = _lossy_color(image, box, _core_color(planes, channel, full, empty), background)
     run = GlyphRun(glyphs, color, background)
     run.solid = not noise and plane.count(full) >= max(6, digits.count(b"1") // 8)
     run.ink = (sum(plane) - empty * len(plane)) / (full - empty)
     whole = int(digits, 2)
     run.crossings = count_bits(whole & ~(whole >> 1)), count_bits(whole & ~(whole >> width))
+    if len(glyphs) == 1 and run.crossings[0] <= len(rows):
+        inked = [row for row in rows if row]
+        run.arrow = sum(count_bits(a ^ b) for a, b in zip(inked, reversed(inked))) < 0.4 * count_bits(whole)
     return run
 
 
@@ -74,6 +82,33 @@ def _core_color(planes: list[bytes], channel: int, full: int, empty: int) -> byt
     """The usual colour in the middle of the strokes. In a JPEG the farthest one overshoots."""
     near = 0.15 * abs(full - empty)
     return median_color(bytes(color) for color in zip(*planes) if abs(color[channel] - full) <= near)
+
+
+def _lossy_color(image: Image, box: Box, core: bytes, background: bytes) -> bytes:
+    """A JPEG keeps a stroke's brightness, but smears its hue. So the hue is summed over the surroundings."""
+    left, top, right, bottom = clamp((box[0] - 2, box[1] - 2, box[2] + 2, box[3] + 2), *image.size)
+    data = b"".join([row[3 * left : 3 * right] for row in image.rows[top:bottom]])
+    sums = [sum(data[channel::3]) - level * len(data) / 3 for channel, level in enumerate(background)]
+    wanted, summed = _brightness(core) - _brightness(background), _brightness(sums)
+    if abs(wanted) < FAINTEST_INK or wanted * summed <= 0:
+        return core
+    return bytes(
+        min(255, max(0, round(level + each * wanted / summed))) for level, each in zip(background, sums)
+    )
+
+
+def _brightness(color: Sequence[float]) -> float:
+    return 0.299 * color[0] + 0.587 * color[1] + 0.114 * color[2]
+
+
+def _without_underline(rows: list[int], width: int) -> list[int]:
+    """An underline would join a word's glyphs into one, and lower its baseline."""
+    lowest = 3 * len(rows) // 4
+    if len(rows) < 8 or width < 1.3 * len(rows):
+        return rows
+    unbroken = (y for y in range(lowest, len(rows)) if count_bits(rows[y]) >= 0.88 * width)
+    line = next(unbroken, None)
+    return rows if line is None or len(spans(rows[lowest // 2 + 1])) < 3 else rows[:line]
 
 
 def _glyph_boxes(rows: list[int]) -> list[Box]:

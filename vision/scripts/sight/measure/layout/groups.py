@@ -10,14 +10,14 @@ from sight.raster.boxes import box_area, enclosing, shared_area
 
 SLACK = 2  # pixels by which edges that line up may differ
 ROUNDED = 2.5  # the smallest radius that counts as one
-THICKEST_BAR = 40
+THICKEST_BAR = 20  # CSS pixels
 
 
-def join_blocks(blocks: list[LayoutBlock], size: tuple[int, int]) -> list[LayoutBlock]:
+def join_blocks(blocks: list[LayoutBlock], size: tuple[int, int], scale: int) -> list[LayoutBlock]:
     for start in (TOP, LEFT):
         for chain in _chains(blocks, start):
-            if group := _group(chain, start, size):
-                merged = _merged_members(group, chain, start)
+            if group := _group(chain, start, size, scale):
+                merged = _merged_members(group, chain, start, scale)
                 blocks = [group, *(block for block in blocks if block not in merged)]
     _settle_shared_borders(blocks)
     return blocks
@@ -51,7 +51,7 @@ def _chains(blocks: list[LayoutBlock], start: int) -> list[list[LayoutBlock]]:
     return [chain for chain in chains if len(chain) > 1]
 
 
-def _group(chain: list[LayoutBlock], start: int, size: tuple[int, int]) -> LayoutBlock | None:
+def _group(chain: list[LayoutBlock], start: int, size: tuple[int, int], scale: int) -> LayoutBlock | None:
     """The block around a chain, if a common outline or a fill that resumes shows that there is one."""
     first, last, end, flanks = chain[0], chain[-1], start + 2, (1 - start, 3 - start)
     box = enclosing([block.box for block in chain])
@@ -66,20 +66,22 @@ def _group(chain: list[LayoutBlock], start: int, size: tuple[int, int]) -> Layou
     resumes = start == TOP and len(main) > 1 and last in main and box[BOTTOM] == size[1]
     if not (rounded or framed or resumes):
         return None
-    group = LayoutBlock(box, (last if _is_bar(chain, start) else main[0]).fill)
+    group = LayoutBlock(box, (last if _is_bar(chain, start, scale) else main[0]).fill)
     group.shadow = last.shadow
     group.borders = [(first if side == start else last).borders[side] for side in range(4)]
     group.radii = [(first if start in sides else last).radii[i] for i, sides in enumerate(CORNER_SIDES)]
     return group
 
 
-def _is_bar(chain: list[LayoutBlock], start: int) -> bool:
+def _is_bar(chain: list[LayoutBlock], start: int, scale: int) -> bool:
     """A progress bar, whose track shows at its right end."""
     plain = not any(chain[0].borders[RIGHT:BOTTOM])
-    return start == LEFT and plain and chain[0].height <= THICKEST_BAR
+    return start == LEFT and plain and chain[0].height <= THICKEST_BAR * scale
 
 
-def _merged_members(group: LayoutBlock, chain: list[LayoutBlock], start: int) -> list[LayoutBlock]:
+def _merged_members(
+    group: LayoutBlock, chain: list[LayoutBlock], start: int, scale: int
+) -> list[LayoutBlock]:
     """The members that are only the group showing through. The others lose what is now the group's."""
     alike = [block for block in chain if block.fill.color == group.fill.color]
     for block in chain:
@@ -87,7 +89,7 @@ def _merged_members(group: LayoutBlock, chain: list[LayoutBlock], start: int) ->
         for side in range(4):
             if group.borders[side] and abs(block.box[side] - group.box[side]) <= SLACK:
                 block.drop_border(side)
-    if start == LEFT and not _is_bar(chain, start):
+    if start == LEFT and not _is_bar(chain, start, scale):
         return []
     return [block for block in alike if len(alike) == 1 or not any(block.borders[start::2])]
 

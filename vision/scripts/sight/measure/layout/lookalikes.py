@@ -53,7 +53,7 @@ def drop_lookalikes(image: Image, areas: dict[LayoutBlock, Area], surfaces: list
 def _is_well_formed(block: LayoutBlock, area: Area, scale: int) -> bool:
     """Whether a small block is a dot or a bar, a frame, or the ground of a label or an icon."""
     shorter, longer = sorted((block.width, block.height))
-    if block.fill.kind != "flat" and (block.fill.angle is None or shorter < SMALLEST_BUTTON * scale):
+    if block.fill.is_uneven or (block.fill.kind != "flat" and shorter < SMALLEST_BUTTON * scale):
         return False
     if block.width >= 1.5 * block.height and shorter >= 12 * scale:
         return True
@@ -113,8 +113,8 @@ def _is_beside_letter(image: Image, block: LayoutBlock, surfaces: list[int], sca
     ]
     if not (beside and around):
         return False
-    for color in {block.fill.color, *(border.color for border in block.borders if border)}:
-        contrast = distance(color, median_color(around))
-        if contrast > 24 and any(distance(each, color) <= min(16, contrast // 6) for each in beside):
-            return True
-    return False
+    color, ground = block.fill.color, median_color(around)
+    if distance(color, ground) <= 24:  # it may be a letter's hole, with the letter for its border
+        color = next((border.color for border in block.borders if border), color)
+    contrast = distance(color, ground)
+    return contrast > 24 and any(distance(each, color) <= min(16, contrast // 6) for each in beside)

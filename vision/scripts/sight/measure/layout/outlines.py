@@ -19,19 +19,36 @@ OUTWARDS = ((-1, 0), (0, -1), (1, 0), (0, 1))
 
 
 def corner_radii(image: Image, area: Area) -> list[float]:
-    """From where each diagonal enters the area. A corner that something covers is taken to match the others."""
-    left, top, right, bottom = area.box
-    largest = min(right - left, bottom - top) / 2
-    starts = (
-        (left, top, 1, 1),
-        (right - 1, top, -1, 1),
-        (right - 1, bottom - 1, -1, -1),
-        (left, bottom - 1, 1, -1),
-    )
-    radii = [_diagonal_inset(image, area, *start, int(largest)) / CORNER_INSET for start in starts]
+    """From where each diagonal enters the area. A covered corner is taken to match the others."""
+    largest = min(area.box[RIGHT] - area.box[LEFT], len(area.rows)) / 2
+    radii = [
+        _diagonal_inset(image, area, *start, int(largest)) / CORNER_INSET for start in _corners(area.box)
+    ]
     seen = sorted(radius for radius in radii if radius <= 1.15 * largest + 3)
     usual = seen[len(seen) // 2] if seen else 0.0
     return [min(radius if radius in seen else usual, largest) for radius in radii]
+
+
+def _corners(box: Box) -> list[tuple[int, int, int, int]]:
+    """Each corner's pixel, and the step from it along the diagonal."""
+    left, top, right, bottom = box[LEFT], box[TOP], box[RIGHT] - 1, box[BOTTOM] - 1
+    return [(left, top, 1, 1), (right, top, -1, 1), (right, bottom, -1, -1), (left, bottom, 1, -1)]
+
+
+def _depth_in_pixel(bare: float) -> float:
+    """Where the curve crosses a pixel's diagonal. It cuts off a triangle, whose area grows as a square."""
+    return sqrt(bare / 2) if bare < 0.5 else 1 - sqrt((1 - bare) / 2)
+
+
+def _border_inset(image: Image, border: bytes, x: int, y: int, dx: int, dy: int) -> float | None:
+    """Where the diagonal meets the outside of a border, if that shows clearly and is near."""
+    outside = pixel(image, x - dx, y - dy)
+    contrast = distance(outside, border) if outside else 0
+    for step in range(4 if contrast > 16 else 0):
+        color = pixel(image, x + step * dx, y + step * dy)
+        if distance(color, outside) > 0.05 * contrast + 2:
+            return step + _depth_in_pixel(max(0, 1 - distance(color, outside) / contrast))
+    return None
 
 
 def _diagonal_inset(image: Image, area: Area, x: int, y: int, dx: int, dy: int, limit: int) -> float:
@@ -43,11 +60,10 @@ def _diagonal_inset(image: Image, area: Area, x: int, y: int, dx: int, dy: int, 
     contrast = max(distance(other, first) for other in (edge, outer or edge, beyond or edge))
     if not contrast:
         return steps - 1.0
-    # The curve cuts a triangle off the pixel, whose area grows with the square of its side.
     bare = distance(edge, first) / contrast
     if outer and distance(outer, first) < distance(edge, first):  # a thin border lies on the curve
         bare = 1
-    return steps - 1 + (sqrt(bare / 2) if bare < 0.5 else 1 - sqrt((1 - bare) / 2))
+    return steps - 1 + _depth_in_pixel(bare)
 
 
 def outline_points(box: Box, radii: Sequence[float], inset: float) -> Iterator[tuple[int, int]]:
@@ -103,9 +119,15 @@ def measure_sides(image: Image, block: LayoutBlock, area: Area, surfaces: list[i
         edges[side] += (dx + dy) * growth
         blur.append(max(0, reach - growth))
     block.box = edges[0], edges[1], edges[2], edges[3]
-    for corner, sides in enumerate(CORNER_SIDES):
-        if block.radii[corner] >= 0.8:
+    for corner, (sides, start) in enumerate(zip(CORNER_SIDES, _corners(block.box))):
+        border, inner = block.borders[sides[0]], block.radii[corner]
+        if inner >= 0.8:
             block.radii[corner] += min(abs(edges[side] - area.box[side]) for side in sides)
+        # Inside a border little is left of a small radius, so it is better seen from the outside.
+        if border and border == block.borders[sides[1]] and inner < 3 and not noise:
+            inset = _border_inset(image, border.color, *start)
+            if inset is not None:
+                block.radii[corner] = inset / CORNER_INSET
     return blur
 
 
@@ -124,7 +146,7 @@ def _side_points(area: Area, side: int, radii: Sequence[float]) -> Iterator[tupl
 def _read_side(fill: bytes, colors: list[bytes], reach: int, noise: int) -> tuple[int, Border | None, int]:
     """Reads the colours outside a side, of which `reach` lie before the next surface.
 
-    Returns how many of them are mostly the fill, the border if there is one, and `reach` if a surface is near.
+    Returns how many of them are mostly the fill; the border, if any; and `reach`, if a surface is near.
     """
     near = reach if reach < len(colors) else 0
     if not reach:
@@ -138,10 +160,14 @@ def _read_side(fill: bytes, colors: list[bytes], reach: int, noise: int) -> tupl
         )
         if blended and reach <= 2 + noise and len(set(between)) == reach:
             return sum(distance(fill, each) < distance(each, outside) for each in between), None, near
-    # The border is the first run of one colour, or the second if the first is a blend into it.
-    blend = int(
-        len(colors) > 2 and colors[0] != colors[1] and _is_between(colors[0], fill, colors[1]) and reach > 1
-    )
+    # The border is the first run of one colour, after any blend or inner shadow that leads up to it.
+    blend = 0
+    while blend + 1 < reach and blend < (WIDEST_BORDER // 2 if near else 1):
+        if distance(colors[blend], colors[blend + 1]) <= noise or not _is_between(
+            colors[blend], fill, colors[blend + 1]
+        ):
+            break
+        blend += 1
     color = colors[blend]
     end = next((i for i in range(blend, len(colors)) if distance(colors[i], color) > 1 + noise), len(colors))
     if end == len(colors) or end - blend > WIDEST_BORDER or end > reach:

@@ -22,6 +22,10 @@ class Fill(NamedTuple):
     ends: tuple[bytes, ...] = ()  # of a gradient
     angle: int | None = None  # of a linear gradient, as CSS counts it
 
+    @property
+    def is_uneven(self) -> bool:
+        return self.kind == "gradient" and self.angle is None
+
 
 class ScreenPart:
     def __init__(self, box: Box) -> None:

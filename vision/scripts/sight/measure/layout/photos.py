@@ -34,6 +34,6 @@ def _is_print(line: GlyphLine, noise: int) -> bool:
     glyphs = line.glyphs
     baseline, heights = letter_heights(glyphs)
     standing = sum(abs(glyph[3] - baseline) <= 1 + heights[-1] // 30 for glyph in glyphs)
-    if standing < 0.7 * len(glyphs) or line.box[2] - line.box[0] < 2.5 * heights[-1]:
+    if standing < 0.55 * len(glyphs) or line.box[2] - line.box[0] < 2.5 * heights[-1]:
         return False
     return standing >= (4 if line.strongest.solid and not noise else 8)

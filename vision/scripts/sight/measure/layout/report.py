@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Sequence
 from math import floor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sight.measure.layout.paint import contrast_ratio
 from sight.measure.layout.parts import BOTTOM, LEFT, RIGHT, TOP, LayoutBlock, LayoutText, ScreenPart, Stroke
 from sight.measure.layout.screen import Screen
 from sight.measure.layout.spacing import gaps, padding
 from sight.raster.boxes import box_area
+from sight.raster.color_space import ColorSpace
 
 MOST_CHARACTERS = 9_600
 BOLD_STEM = 0.115  # of the font size
@@ -20,7 +21,7 @@ SIDE_NAMES = {TOP: "top", RIGHT: "right", BOTTOM: "bottom", LEFT: "left"}
 # How the characters are shared out when not everything fits. What one list leaves goes to the others.
 SHARES = {"blocks": 0.46, "texts": 0.44, "lines": 0.04, "icons": 0.06}
 
-Entry = dict[str, object]
+Entry = dict[str, Any]
 Part = TypeVar("Part")
 
 
@@ -29,16 +30,23 @@ def compact_json(value: object) -> str:
 
 
 class LayoutReport:
-    """`origin` is where the measured part lies in the whole picture."""
+    """`origin` is where the measured part lies in the picture. `space` is the picture's, unless sRGB."""
 
-    def __init__(self, screen: Screen, origin: tuple[int, int] = (0, 0), notes: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        screen: Screen,
+        origin: tuple[int, int] = (0, 0),
+        notes: Sequence[str] = (),
+        space: ColorSpace | None = None,
+    ) -> None:
         self._screen = screen
+        self._space = space
         self._notes = notes
         self._origin = origin
         self._ids = {block: index for index, block in enumerate(screen.blocks)}
 
-    def describe(self, limit: int | None = None, room: int = MOST_CHARACTERS) -> Entry:
-        """Up to `limit` entries in each list or, without one, as many as fit in `room` characters."""
+    def describe(self, limit: int | None = None) -> Entry:
+        """Up to `limit` entries in each list or, without one, as many as fit in MOST_CHARACTERS."""
         screen = self._screen
         texts = sorted(
             screen.texts, key=lambda text: (-round(text.size / screen.scale), text.box[1], text.box[0])
@@ -61,9 +69,10 @@ class LayoutReport:
             "counts": counts,
         }
         notes = [*self._doubts(), *self._notes]
-        advice = f"Left out: the smallest {{}}. See a part with --region BOX, or all with --limit {max(counts.values())}."
+        most = max(counts.values())
+        advice = f"Left out: the smallest {{}}. See a part with --region BOX, or all with --limit {most}."
         if limit is None:
-            _fit(lists, room - len(compact_json([head, notes, advice, counts, counts])))
+            _fit(lists, MOST_CHARACTERS - len(compact_json([head, notes, advice, counts, counts])))
         omitted = {name: counts[name] - len(kept) for name, kept in lists.items() if len(kept) < counts[name]}
         if omitted:
             notes.append(advice.format(", ".join(f"{count} {name}" for name, count in omitted.items())))
@@ -86,6 +95,12 @@ class LayoutReport:
     def _css(self, length: float) -> int:
         return round(length / self._screen.scale)
 
+    def _srgb(self, color: bytes) -> bytes:
+        return bytes(self._space.to_srgb(color)) if self._space else color
+
+    def _hex(self, color: bytes) -> str:
+        return "#" + self._srgb(color).hex()
+
     def _box(self, part: ScreenPart) -> list[int]:
         return [edge + self._origin[side % 2] for side, edge in enumerate(part.box)]
 
@@ -96,12 +111,14 @@ class LayoutReport:
         fill, radii = block.fill, [self._css(radius) for radius in block.radii]
         entry: Entry = {"id": self._ids[block], "parent": self._parent(block), "box": self._box(block)}
         if fill.kind in ("flat", "shaded"):
-            entry["fill"] = _hex(fill.color)
+            entry["fill"] = self._hex(fill.color)
             entry.update({"shaded": True} if fill.kind == "shaded" else {})
         else:
             entry.update(fill=None, kind=fill.kind)
             entry.update(
-                zip(("from", "to"), map(_hex, fill.ends)) if fill.ends else {"tone": _hex(fill.color)}
+                zip(("from", "to"), map(self._hex, fill.ends))
+                if fill.ends
+                else {"tone": self._hex(fill.color)}
             )
             entry.update({} if fill.angle is None else {"angle": fill.angle})
         if max(radii) - min(radii) <= 1 + 0.15 * max(radii) and not (min(radii) == 0 and max(radii) > 1):
@@ -120,7 +137,7 @@ class LayoutReport:
     def _borders(self, block: LayoutBlock) -> dict[str, str]:
         """As in CSS: `border` if all four sides have one, then the sides that differ from it."""
         sides = {
-            f"border_{name}": f"{round(border.width / self._screen.scale, 1):g}px {_hex(border.color)}"
+            f"border_{name}": f"{round(border.width / self._screen.scale, 1):g}px {self._hex(border.color)}"
             for side, name in SIDE_NAMES.items()
             if (border := block.borders[side])
         }
@@ -136,23 +153,24 @@ class LayoutReport:
             "parent": self._parent(text),
             "box": self._box(text),
             "text": text.words,
-            "color": _hex(text.color),
+            "color": self._hex(text.color),
             "size": self._css(text.size),
             # WCAG allows no rounding up to a threshold.
-            "contrast": floor(100 * contrast_ratio(text.color, text.background) + 1e-9) / 100,
+            "contrast": floor(
+                100 * contrast_ratio(self._srgb(text.color), self._srgb(text.background)) + 1e-9
+            )
+            / 100,
         }
         if text.stem >= BOLD_STEM * text.size:
             entry["bold"] = True
+        if text.box[TOP] == 0 or text.box[BOTTOM] == self._screen.size[1]:
+            entry["cut"] = True
         if text.confidence is not None and text.confidence < SURE_WORDS:
             entry["confidence"] = round(text.confidence, 2)
         return entry
 
     def _stroke(self, stroke: Stroke) -> Entry:
-        return {"box": self._box(stroke), "color": _hex(stroke.color)}
-
-
-def _hex(color: bytes) -> str:
-    return "#" + color.hex()
+        return {"box": self._box(stroke), "color": self._hex(stroke.color)}
 
 
 def _entries(parts: list[Part], describe: Callable[[Part], Entry], limit: int | None) -> list[Entry]:

@@ -29,9 +29,10 @@ def hairline_scale(blocks: Sequence[LayoutBlock], width: int) -> int:
 
 
 def guess_scale(
-    blocks: Sequence[LayoutBlock], lines: Sequence[Stroke], texts: Sequence[LayoutText], width: int
+    blocks: Sequence[LayoutBlock], lines: Sequence[Stroke], texts: Sequence[LayoutText], size: tuple[int, int]
 ) -> tuple[float, str]:
     """The scale, and what it rests on. Most borders are one CSS pixel wide, and most text near 14."""
+    width, height = size
     hairline = _hairlines(blocks, lines)
     # A text counts by its length in letters, so that headings weigh little.
     sizes = sorted(text.size for text in texts for _ in range(min(20, text.width // text.height)))
@@ -40,10 +41,14 @@ def guess_scale(
         return (2 if width > WIDEST_AT_1X else 1), "only the picture's width, which is weak evidence"
 
     def misfit(scale: int) -> float:
-        by_text = abs(log(body / scale / BODY_TEXT)) if body else 0
         usual_window = 320 <= width / scale <= 440 or 1000 <= width / scale <= WIDEST_AT_1X
-        return by_text + (0.25 if hairline and hairline != scale else 0) + (0 if usual_window else 0.12)
+        return (
+            (abs(log(body / scale / BODY_TEXT)) if body else 0)
+            + 0.25 * (hairline not in (None, scale))
+            + 0.12 * (not usual_window)
+            + 0.25 * (scale == 3 and width > height)  # only phones have such screens
+        )
 
     evidence = [f"lines {hairline} px thick"] if hairline else []
-    evidence += [f"body text {body:.0f} px high"] if body else []
+    evidence += [f"body text of {body:.0f} px"] if body else []
     return min(SCALES, key=misfit), " and ".join(evidence)

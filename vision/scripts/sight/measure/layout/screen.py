@@ -12,7 +12,7 @@ from sight.measure.layout.parts import LayoutBlock, LayoutText, ScreenPart, Stro
 from sight.measure.layout.photos import lines_on_photo
 from sight.measure.layout.scale import guess_scale
 from sight.measure.layout.strokes import ink_areas, split_pictures, take_lines
-from sight.measure.layout.texts import join_icons, join_runs, measure_text, split_icons
+from sight.measure.layout.texts import join_icons, join_runs, measure_text, split_icons, split_sizes
 from sight.measure.layout.words import add_words
 from sight.raster import ops
 from sight.raster.boxes import box_area, shared_area
@@ -44,7 +44,8 @@ def measure_screen(
     screen = _measure(image, max(1, round(scale)) if scale else None, lossy)
     reason = None
     if not scale:
-        scale, reason = guess_scale(screen.blocks, screen.lines, screen.texts, image.width)
+        outlines = ([], []) if lossy else (screen.blocks, screen.lines)  # compression thickens a line
+        scale, reason = guess_scale(*outlines, screen.texts, image.size)
         if (
             scale != screen.scale
         ):  # the text overruled the first guess, on which the sizes of things were judged
@@ -62,7 +63,9 @@ def _measure(image: Image, scale: int | None, lossy: bool) -> Screen:
     screen = Screen(image.size, scale, lossy)
     screen.lines = take_lines(image, ink, scale, noise)
     pictures, marks = split_pictures(image, ink_areas(ink, 2 * scale - 1), scale)
-    screen.blocks = sorted(join_blocks(blocks, image.size) + pictures, key=lambda block: -box_area(block.box))
+    screen.blocks = sorted(
+        join_blocks(blocks, image.size, scale) + pictures, key=lambda block: -box_area(block.box)
+    )
     lines = join_runs(run for box in marks if (run := read_glyphs(image, box, noise)))
     for picture in pictures:
         if picture.fill.kind == "photo":
@@ -72,11 +75,16 @@ def _measure(image: Image, scale: int | None, lossy: bool) -> Screen:
         text, icons = split_icons(line)
         pieces += icons
         if text and text.box[3] - text.box[1] >= SMALLEST_MARK * scale:
-            screen.texts.append(measure_text(text, noise))
+            screen.texts += [measure_text(part, noise) for part in split_sizes(text)]
         elif text:
             pieces.append(Stroke(text.box, text.strongest.color))
     icons = join_icons(pieces, ICON_GAP * scale)
-    screen.icons = [icon for icon in icons if min(icon.width, icon.height) >= SMALLEST_MARK * scale]
+    screen.icons = [
+        icon
+        for icon in icons
+        if min(icon.width, icon.height) >= SMALLEST_MARK * scale
+        and not any(shared_area(icon.box, picture.box) == box_area(icon.box) for picture in pictures)
+    ]
     return screen
 
 

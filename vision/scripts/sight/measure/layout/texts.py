@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from sight.measure.layout.glyphs import GlyphRun
 from sight.measure.layout.paint import distance, median_color
 from sight.measure.layout.parts import LayoutText, Stroke
+from sight.measure.planes import quantile
 from sight.raster.boxes import enclosing
 from sight.raster.image import Box
 
@@ -15,7 +16,7 @@ from sight.raster.image import Box
 TALL_LETTER = 0.735
 SMALL_LETTER = 0.535
 IDEOGRAPH = 0.93
-IDEOGRAPH_CROSSINGS = 2.5  # strokes that a column meets; it is under 2.3 in Latin text
+IDEOGRAPH_CROSSINGS = 2.4  # strokes that a column meets; it is under 2.3 in Latin text
 HEAVIEST_STEM = 0.29  # of the line's height
 WIDEST_SPACE = 0.8  # of the line's height
 _BAND = 16  # rows for which the lines are listed together
@@ -65,9 +66,12 @@ def join_runs(runs: Iterable[GlyphRun]) -> list[GlyphLine]:
 def _continues(line: GlyphLine, run: GlyphRun) -> bool:
     (_, top, right, bottom), (run_left, run_top, run_right, run_bottom) = line.box, run.box
     shorter, taller = sorted((bottom - top, run_bottom - run_top))
-    if (
-        run_left - right > WIDEST_SPACE * taller
-        or min(bottom, run_bottom) - max(top, run_top) < 0.3 * shorter
+    # The dot of an i floats above a word of small letters.
+    dot = taller >= 2.5 * shorter and max(bottom, run_bottom) - min(top, run_top) <= 1.6 * taller
+    above = run_bottom <= top if run_bottom - run_top == shorter else bottom <= run_top
+    level = min(bottom, run_bottom) - max(top, run_top) >= 0.3 * shorter
+    if run_left - right > WIDEST_SPACE * taller or not (
+        level or (dot and above and run_left - right < shorter)
     ):
         return False
     # Punctuation is short, but a whole word of half the height is in another size.
@@ -115,9 +119,38 @@ def letter_heights(glyphs: Sequence[Box]) -> tuple[int, list[int]]:
 
 def tall_height(glyphs: Sequence[Box]) -> float:
     """The height of the capitals, digits and ascenders."""
-    _, heights = letter_heights(glyphs)
-    tall = [height for height in heights if height >= 0.86 * heights[-1]]
-    return sum(tall) / len(tall)
+    baseline, heights = letter_heights(glyphs)
+    tall = [height for height in heights if height >= 0.9 * heights[-1]]
+    height = sum(tall) / len(tall)
+    if heights[0] >= 0.85 * height:  # one height only: capitals, unless a dot or a descender says otherwise
+        dotted = any(bottom <= baseline - height for _, _, _, bottom in glyphs)
+        descends = any(
+            bottom > baseline + 0.28 * height and abs(baseline - top - height) <= 0.1 * height
+            for left, top, right, bottom in glyphs
+            if right - left > 0.6 * height  # not a bracket or a J
+        )
+        if dotted or descends:
+            return height * TALL_LETTER / SMALL_LETTER
+    return height
+
+
+def split_sizes(line: GlyphLine) -> list[GlyphLine]:
+    """Parts a line where its font size changes. Only words with tall and small letters show their size."""
+    words = _words(line)
+    cuts, known = [0], None
+    for index, word in enumerate(words if len(words) > 1 else ()):
+        _, heights = letter_heights(word.glyphs)
+        tall, small = heights[-1], heights[len(heights) // 3]
+        if len(heights) >= 3 and 0.62 <= small / tall <= 0.8:
+            if known and abs(small - known[1]) > 0.1 * small + 1 and abs(tall - known[2]) > 0.1 * tall + 1:
+                cuts.append(
+                    max(range(known[0] + 1, index + 1), key=lambda i: words[i].box[0] - words[i - 1].box[2])
+                )
+            known = index, small, tall
+    return [
+        GlyphLine([run for word in words[start:end] for run in word.runs])
+        for start, end in zip(cuts, [*cuts[1:], len(words)])
+    ]
 
 
 def split_icons(line: GlyphLine) -> tuple[GlyphLine | None, list[Stroke]]:
@@ -150,7 +183,7 @@ def join_icons(icons: list[Stroke], reach: int) -> list[Stroke]:
 
 
 def _words(line: GlyphLine) -> list[GlyphLine]:
-    space = 0.2 * (line.box[3] - line.box[1])
+    space = 0.25 * quantile((run.box[3] - run.box[1] for run in line.runs), 0.5)
     words = [GlyphLine(line.runs[:1])]
     for run in line.runs[1:]:
         if run.box[0] - words[-1].box[2] >= space:
@@ -179,14 +212,14 @@ def _is_lone_icon(line: GlyphLine) -> bool:
     if _stem(line) > HEAVIEST_STEM * height:
         return True
     if len(glyphs) == 1:
-        return not 0.3 <= width / height <= 0.82 and width < 2 * height
+        return line.runs[0].arrow or (not 0.3 <= width / height <= 0.82 and width < 2 * height)
     if max(glyph[3] - glyph[1] for glyph in glyphs) < 0.6 * height:
         return True
     return width < 1.5 * height and max(glyph[2] - glyph[0] for glyph in glyphs) > 0.75 * width
 
 
 def _stem(line: GlyphLine) -> float:
-    """A stroke of length l and thickness t has an area of l * t, and rows and columns cross it about 1.3 l times."""
+    """The strokes' mean thickness: area over length. Rows and columns cross a unit of length 1.3 times."""
     return 1.3 * sum(run.ink for run in line.runs) / sum(sum(run.crossings) for run in line.runs)
 
 

@@ -75,7 +75,7 @@ def _phrases(words: list[PlacedText]) -> list[list[PlacedText]]:
 def _set_words(text: LayoutText, words: list[PlacedText]) -> None:
     """Also corrects the size, where the words show that the tallest glyph is no capital."""
     joined = " ".join(word.text for word in words)
-    text.words = re.sub(f"(?<=[\u3040-\u9fff]) (?=[\u3040-\u9fff])", "", joined)
+    text.words = re.sub("(?<=[\u3040-\u9fff]) (?=[\u3040-\u9fff])", "", joined)
     text.confidence = min((word.confidence for word in words if word.confidence is not None), default=None)
     if re.search(f"[{_SQUARE_SCRIPTS}]", joined):
         text.size = text.height / IDEOGRAPH

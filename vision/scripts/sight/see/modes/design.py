@@ -1,22 +1,50 @@
-"""--mode design: the model describes, and code measures the colours."""
+"""--mode design: the model says what the parts are, and code measures them."""
 
 from __future__ import annotations
 
+from typing import Any
+
 from sight.measure.colors import main_colors
+from sight.measure.layout.report import Entry
+from sight.measure.layout.tree_text import tree_lines
 from sight.raster import ops
+from sight.raster.image import Box
+from sight.raster.profile import read_profile
+from sight.runner.layout import measure_source
 from sight.see.page_reader import PageReader
 from sight.see.prose import read_prose
 from sight.see.query import Answer, task_prompt
-from sight.views.tiling import CUT
 
 PALETTE_SIZE = 12
+BLOCKS_TO_NAME = 12
 
 
 def read(reader: PageReader) -> Answer:
-    box = reader.plan(CUT).overview.box
-    pixels = ops.crop(reader.sources[0].decode(page=reader.page), box)
-    colors = main_colors(pixels, PALETTE_SIZE)
-    palette = ", ".join(f"{color['hex']} ({color['share']:.1%})" for color in colors)
-    size = f"{pixels.width}x{pixels.height}"
-    text = read_prose(reader, task_prompt(reader.query, colors=palette, size=size))
-    return Answer(f"{text}\n\nMeasured from the pixels: size {size}; colours {palette}", {"colors": colors})
+    box, source = reader.plan().overview.box, reader.sources[0]
+    image = source.decode(page=reader.page)
+    colors: list[dict[str, Any]] = main_colors(ops.crop(image, box), PALETTE_SIZE)
+    if profile := read_profile(source.data):
+        colors = [{**color, "srgb": profile.srgb_hex(color["hex"])} for color in colors]
+    palette = ", ".join(f"{color.get('srgb') or color['hex']} ({color['share']:.1%})" for color in colors)
+    layout = measure_source(source, image, reader.session.ocr, reader.page, box).describe()
+    blocks = "\n".join(_place(block, box) for block in layout["blocks"][:BLOCKS_TO_NAME])
+    meaning = read_prose(reader, task_prompt(reader.query, blocks=blocks or "(none)"))
+    measured = [
+        f"Measured from the pixels: size {box[2] - box[0]}x{box[3] - box[1]}; colours {palette}",
+        f"Scale {layout['scale']}. Boxes are in the picture's pixels, all other lengths in CSS pixels. "
+        "Take sizes and colours from here, not from the description above.",
+        *tree_lines(layout),
+        " ".join(layout["notes"]) + " (These options belong to pixels.py layout.)",
+    ]
+    return Answer(meaning + "\n\n" + "\n".join(measured), {"colors": colors, "layout": layout})
+
+
+def _place(block: Entry, whole: Box) -> str:
+    """In percent, which holds at any size that the model is shown."""
+    left, top, right, bottom = (
+        round(100 * (edge - whole[side % 2]) / (whole[side % 2 + 2] - whole[side % 2]))
+        for side, edge in enumerate(block["box"])
+    )
+    return (
+        f"block {block['id']}: {block['fill'] or block['kind']}, {left}-{right}% across, {top}-{bottom}% down"
+    )
