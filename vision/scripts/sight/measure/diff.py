@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from sight.measure import planes
-from sight.measure.blobs import find_blobs, pack, unpack
+from sight.measure.blobs import count_bits, find_blobs, pack, unpack
 from sight.raster import ops
-from sight.raster.boxes import enclosing, shared_area
+from sight.raster.boxes import box_area, enclosing, shared_area
 from sight.raster.image import Box, Image
 from sight.raster.lanes import number
 
@@ -14,9 +16,15 @@ NEAR = 8  # changes with up to this many pixels between them share a box
 
 
 class Difference:
-    def __init__(self, first: Image, second: Image, tolerance: int = 0) -> None:
+    def __init__(
+        self,
+        first: Image,
+        second: Image,
+        tolerance: int = 0,
+        region: Box | None = None,
+        ignored: Sequence[Box] = (),
+    ) -> None:
         self.width, self.height = max(first.width, second.width), max(first.height, second.height)
-        self.changed_pixels = 0
         self.rows: list[int] = []  # bit x is set where pixel x changed
         mode = max(first, second, key=lambda image: image.channels).mode
         first, second = (
@@ -28,13 +36,19 @@ class Difference:
             bits = 0
             if a != b:
                 changes = _changes(a[:length], b[:length], first.channels, tolerance)
-                self.changed_pixels += self.width - changes.count(0)
                 bits = pack(changes) | overhang
             self.rows.append(bits)
         taller = max(first, second, key=lambda image: image.height)
         extra_rows = self.height - len(self.rows)
         self.rows += [(1 << taller.width) - 1] * extra_rows
-        self.changed_pixels += taller.width * extra_rows
+        self.area = box_area(region) if region else self.width * self.height
+        if region:
+            left, top, right, bottom = region
+            kept = (1 << right) - (1 << left)
+            self.rows = [row & kept if top <= y < bottom else 0 for y, row in enumerate(self.rows)]
+        for left, top, right, bottom in ignored:
+            self.rows[top:bottom] = [row & ~((1 << right) - (1 << left)) for row in self.rows[top:bottom]]
+        self.changed_pixels = sum(map(count_bits, self.rows))
 
     def boxes(self) -> list[Box]:
         """Boxes around all changes. If there are too many, changes that are farther apart are merged."""

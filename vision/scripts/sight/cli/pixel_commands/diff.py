@@ -4,55 +4,140 @@ from __future__ import annotations
 
 import argparse
 
-from sight.cli.console import emit_json
-from sight.cli.pixel_commands.common import add_images, output_path, save_image
-from sight.errors import EXIT_DONE, EXIT_NO
+from sight.cli.console import emit_json, note, positive
+from sight.cli.pixel_commands.common import add_images, add_region, output_path, save_image
+from sight.errors import EXIT_DONE, EXIT_NO, UsageError
 from sight.measure.diff import Difference
-from sight.raster.boxes import enclosing
+from sight.raster.boxes import box_area, enclosing
+from sight.raster.image import Box, Image
 from sight.runner.images import open_image
+from sight.views.boxes import parse_box
+from sight.views.source import Source
 
 _PNG_DEPTH_OFFSET = 24
+_LISTED_CHANGES = 30
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_images(parser, "A", "B")
+    parser.add_argument("--explain", action="store_true", help="line the pictures up, and name each change")
     parser.add_argument(
         "--tolerance", type=_level, default=0, metavar="N", help="ignore changes of up to N of 255 levels"
     )
-    parser.add_argument("-o", "--output", type=output_path, metavar="OUT.png", help="draw the changes in red")
+    add_region(parser)
+    parser.add_argument("--ignore", action="append", default=[], metavar="BOX", help="leave this part out")
+    parser.add_argument("-o", "--output", type=output_path, metavar="OUT.png", help="draw the changes")
+    parser.add_argument(
+        "--scale",
+        type=_scale,
+        metavar="N",
+        help="with --explain: B's pixels for each of A's (default: found)",
+    )
+    parser.add_argument(
+        "--limit",
+        type=positive,
+        metavar="N",
+        help=f"with --explain: changes to list (default {_LISTED_CHANGES})",
+    )
 
 
 def run(options: argparse.Namespace) -> int:
+    if (options.scale or options.limit) and not options.explain:
+        raise UsageError("--scale and --limit need --explain")
     a, b = open_image(options.a), open_image(options.b)
     same_file = a.data == b.data
     first = a.decode(page=options.page)
     second = first if same_file else b.decode(page=options.page)
-    difference = Difference(first, second, options.tolerance)
-    boxes = difference.boxes()
+    result, picture = (
+        _explain(options, (a, b), first, second) if options.explain else _compare(options, first, second)
+    )
     frames = [a.header.frames, b.header.frames]
-    result: dict[str, object] = {
-        "identical": not boxes and frames[0] == frames[1],
-        "changed_pixels": difference.changed_pixels,
-        "changed_share": float(f"{difference.changed_pixels / (difference.width * difference.height):.4g}"),
-        "boxes": boxes,
-        "bounds": enclosing(boxes) if boxes else None,
-        "sizes": [first.size, second.size],
-        "certain": True,
-    }
     if max(frames) > 1:
-        result["frames"] = frames
+        result.update(frames=frames, identical=result["identical"] and frames[0] == frames[1])
     if result["identical"] and not same_file:
         if max(frames) > 1:
             result.update(certain=False, reason=f"only frame or page {options.page} was compared")
         elif any(one.header.format == "png" and one.data[_PNG_DEPTH_OFFSET] == 16 for one in (a, b)):
             result.update(certain=False, reason="16-bit channels were compared at 8 bits")
-    if options.output:
-        result["output"] = save_image(difference.picture(second), options.output, a, b)
+    if picture:
+        result["output"] = save_image(picture, options.output, a, b)
     emit_json(result)
     return EXIT_DONE if result["identical"] else EXIT_NO
+
+
+def _compare(
+    options: argparse.Namespace, first: Image, second: Image
+) -> tuple[dict[str, object], Image | None]:
+    size = max(first.width, second.width), max(first.height, second.height)
+    difference = Difference(first, second, options.tolerance, *_areas(options, size))
+    boxes = difference.boxes()
+    # A shift leaves flat areas equal, so the boxes tell better than the count how much is affected.
+    if max(sum(map(box_area, boxes)) / 0.3, difference.changed_pixels / 0.15) > difference.area:
+        note(
+            "note: much of the picture differs; --explain allows for shifts and scales, and names each change"
+        )
+    return _summary(difference, boxes, first, second), difference.picture(second) if options.output else None
+
+
+def _explain(
+    options: argparse.Namespace, sources: tuple[Source, Source], first: Image, second: Image
+) -> tuple[dict[str, object], Image | None]:
+    from sight.cli.pixel_commands.diff_words import word_reader
+    from sight.measure.explain.explanation import Explanation
+    from sight.measure.explain.listing import ChangeListing
+
+    region, ignored = _areas(options, first.size)
+    limit = options.limit or _LISTED_CHANGES
+    if first.size == second.size and options.scale in (None, 1):
+        difference = Difference(first, second, options.tolerance, region, ignored)
+        if not difference.changed_pixels:
+            result = {**_summary(difference, [], first, second), "scale": 1, "changes": []}
+            return result, difference.picture(second) if options.output else None
+    lossy = any(map(_is_lossy, sources))
+    explanation = Explanation(first, second, options.tolerance, lossy, options.scale)
+    with word_reader(sources, options.page) as read:
+        listing = ChangeListing(explanation, region, ignored, read)
+        details = listing.describe(limit)
+    difference = explanation.difference(options.tolerance, region, ignored)
+    result = {**_summary(difference, listing.boxes(limit), first, second), **details}
+    if reason := listing.reason():
+        result.update(certain=False, reason=reason)
+    return result, listing.picture(second, limit) if options.output else None
+
+
+def _summary(difference: Difference, boxes: list[Box], first: Image, second: Image) -> dict[str, object]:
+    return {
+        "identical": not boxes,
+        "changed_pixels": difference.changed_pixels,
+        "changed_share": float(f"{difference.changed_pixels / difference.area:.4g}"),
+        "boxes": boxes,
+        "bounds": enclosing(boxes) if boxes else None,
+        "sizes": [first.size, second.size],
+        "certain": True,
+    }
+
+
+def _areas(options: argparse.Namespace, size: tuple[int, int]) -> tuple[Box | None, list[Box]]:
+    region = None if options.region is None else parse_box(options.region, *size)
+    return region, [parse_box(text, *size) for text in options.ignore]
+
+
+def _is_lossy(source: Source) -> bool:
+    kind = source.header.format
+    return kind in ("jpeg", "heic", "heif", "avif") or (kind == "webp" and b"VP8L" not in source.data[:4096])
 
 
 def _level(text: str) -> int:
     if not (text.isdecimal() and int(text) <= 255):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to 255")
     return int(text)
+
+
+def _scale(text: str) -> float:
+    try:
+        scale = float(text.lower().removesuffix("x"))
+    except ValueError:
+        scale = 0
+    if not 1 / 8 <= scale <= 8:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a scale from 0.125 to 8, such as 2 or 0.5")
+    return scale

@@ -1,0 +1,104 @@
+"""A named change, and the joining of small changes into the ones that a person would name."""
+
+from __future__ import annotations
+
+from sight.measure.explain.geometry import BoxIndex, Shift, clusters, extent, grown, on_one_line, share_inside
+from sight.measure.explain.scene import color_gap
+from sight.raster.boxes import box_area, enclosing
+from sight.raster.image import Box
+
+KINDS = ("added", "removed", "moved", "resized", "recolored", "changed")
+
+
+class NamedChange:
+    """`part` is "panel", "mark" or "pixels": what was found to differ."""
+
+    def __init__(
+        self,
+        kind: str,
+        part: str,
+        a: Box | None,
+        b: Box | None,
+        by: Shift | None = None,
+        colors: tuple[bytes, bytes] | None = None,
+    ) -> None:
+        self.kind = kind
+        self.part = part
+        self.boxes = [a, b]
+        self.by = by
+        self.colors = colors
+
+    @property
+    def box(self) -> Box:
+        box = self.boxes[1] or self.boxes[0]
+        assert box
+        return box
+
+    def include(self, other: NamedChange) -> None:
+        self.boxes = [
+            enclosing([mine, theirs]) if mine and theirs else mine
+            for mine, theirs in zip(self.boxes, other.boxes)
+        ]
+
+
+def joined(changes: list[NamedChange], unit: int) -> list[NamedChange]:
+    """Words join into lines and paragraphs, and what lies in an added or removed panel is part of it."""
+    changes = _without_contents(changes)
+    result = [change for change in changes if change.kind == "moved"]
+    for kind in KINDS:
+        if kind != "moved":
+            result += join_neighbours([change for change in changes if change.kind == kind], unit)
+    return _without_contents(result)
+
+
+def join_neighbours(changes: list[NamedChange], unit: int) -> list[NamedChange]:
+    def reach(box: Box) -> Box:
+        height = min(box[3] - box[1], 24 * unit)
+        return grown(box, max(height, 4 * unit), max(height * 3 // 4, 4 * unit))
+
+    def belong(one: int, other: int) -> bool:
+        a, b = changes[one], changes[other]
+        if a.colors and b.colors:
+            limit = 2 if a.part == "panel" else 48  # thin letters never reach their full colour
+            if a.part != b.part or max(map(color_gap, a.colors, b.colors)) > limit:
+                return False
+        if "panel" in (a.part, b.part):
+            return share_inside(a.box, grown(b.box, 3 * unit)) > 0 and _growth(a) == _growth(b)
+        return (
+            a.kind != "changed" or "pixels" in (a.part, b.part) or on_one_line(a.box, b.box) or _touch(a, b)
+        )
+
+    result = []
+    for group in clusters([change.box for change in changes], reach, belong):
+        largest, *others = sorted((changes[at] for at in group), key=lambda change: -box_area(change.box))
+        for other in others:
+            largest.include(other)
+        result.append(largest)
+    return result
+
+
+def _touch(a: NamedChange, b: NamedChange) -> bool:
+    return share_inside(a.box, grown(b.box, 1)) > 0
+
+
+def _growth(change: NamedChange) -> tuple[int, int] | None:
+    a, b = change.boxes
+    if change.kind != "resized" or not (a and b):
+        return None
+    return extent(b)[0] - extent(a)[0], extent(b)[1] - extent(a)[1]
+
+
+def _without_contents(changes: list[NamedChange]) -> list[NamedChange]:
+    """Drops what is inside a larger change that already accounts for it."""
+    dropped = set()
+    for side in (0, 1):
+        placed = [change for change in changes if change.boxes[side]]
+        index = BoxIndex(box for change in placed if (box := change.boxes[side]))
+        for outer, box in zip(placed, index.boxes):
+            if outer.kind in ("added", "removed", "changed"):
+                for at in index.touching(box):
+                    inner, smaller = placed[at], box_area(index.boxes[at]) < box_area(box)
+                    covered = inner.kind == outer.kind or (outer.kind == "changed" and inner.kind != "moved")
+                    if smaller and covered and share_inside(index.boxes[at], grown(box, 2)) > 0.9:
+                        dropped.add(id(inner))
+    return [change for change in changes if id(change) not in dropped]

@@ -1,0 +1,94 @@
+"""Draws named changes on a pale copy of the second picture."""
+
+from __future__ import annotations
+
+from sight.measure import planes
+from sight.raster import ops
+from sight.raster.boxes import centre, clamp
+from sight.raster.image import Box, Color, Image
+
+_COLORS: dict[str, Color] = {
+    "added": (0, 140, 50),
+    "removed": (220, 0, 0),
+    "moved": (0, 90, 230),
+    "resized": (220, 110, 0),
+    "recolored": (140, 40, 200),
+    "changed": (215, 0, 130),
+}
+_WHITE = 255, 255, 255
+# Letters of 3 by 5 dots, each followed by an octal digit for each of its rows.
+_LETTERS = (
+    "075557,126227,271747,371317,455711,574717,674757,771122,875757,975717,a25755,c34443,d65556,"
+    "e74647,g34553,h55755,i72227,l44447,m57755,n65555,o25552,r65655,s34216,v55552,z71247, 00000"
+)
+_FONT = {entry[0]: entry[1:] for entry in _LETTERS.split(",")}
+
+
+def draw_changes(
+    second: Image, size: tuple[int, int], changes: list[tuple[str, Box | None, Box | None]]
+) -> Image:
+    """Each change is a kind with its old and its new box, both in the pixels of `second`.
+
+    The new place gets a solid frame, and a label with the change's number. The old place gets a dashed one.
+    """
+    pale = planes.table(lambda value: 140 + value * 0.45)
+    image = ops.pad(ops.flatten(second, _WHITE), *size, _WHITE)
+    sheet = _Drawing([bytearray(row.translate(pale)) for row in image.rows], max(2, image.width // 640))
+    for kind, old, new in changes:
+        if old and (kind in ("moved", "resized") or not new):
+            sheet.frame(old, _COLORS[kind], dashed=True)
+        if new:
+            sheet.frame(new, _COLORS[kind])
+        if old and new and kind == "moved":
+            sheet.pointer(centre(old), centre(new), _COLORS[kind])
+    for number, (kind, old, new) in enumerate(changes, 1):
+        if box := new or old:
+            sheet.label(f"{number} {kind}", box, _COLORS[kind])
+    return Image(*image.size, "RGB", list(map(bytes, sheet.rows)))
+
+
+class _Drawing:
+    def __init__(self, rows: list[bytearray], pen: int) -> None:
+        self.rows, self.pen = rows, pen
+        self.size = len(rows[0]) // 3, len(rows)
+        self._labels: list[Box] = []
+
+    def fill(self, box: Box, color: Color) -> None:
+        left, top, right, bottom = clamp(box, *self.size)
+        if right > left and bottom > top:
+            for row in self.rows[top:bottom]:
+                row[3 * left : 3 * right] = bytes(color) * (right - left)
+
+    def frame(self, box: Box, color: Color, dashed: bool = False) -> None:
+        pen = self.pen
+        left, top, right, bottom = clamp((box[0] - pen, box[1] - pen, box[2] + pen, box[3] + pen), *self.size)
+        dash = 3 * pen if dashed else max(self.size)
+        for x in range(left, right, 2 * dash):
+            for y in (top, bottom - pen):
+                self.fill((x, y, min(x + dash, right), y + pen), color)
+        for y in range(top, bottom, 2 * dash):
+            for x in (left, right - pen):
+                self.fill((x, y, x + pen, min(y + dash, bottom)), color)
+
+    def pointer(self, start: list[int], end: list[int], color: Color) -> None:
+        """A line with a dot at its end."""
+        steps = max(1, abs(end[0] - start[0]), abs(end[1] - start[1]))
+        for step in range(steps + 1):
+            x, y = (a + (b - a) * step // steps for a, b in zip(start, end))
+            reach = 2 * self.pen if step == steps else self.pen // 2
+            self.fill((x - reach, y - reach, x + reach, y + reach), color)
+
+    def label(self, text: str, box: Box, color: Color) -> None:
+        dot = self.pen
+        width, height = (4 * len(text) + 1) * dot, 7 * dot
+        left, top = max(0, min(box[0] - dot, self.size[0] - width)), max(0, box[1] - dot - height)
+        while any(abs(top - y) < height and left < end and x < left + width for x, y, end, _ in self._labels):
+            top += height
+        self._labels.append((left, top, left + width, top + height))
+        self.fill(self._labels[-1], color)
+        for index, letter in enumerate(text):
+            for row, digit in enumerate(_FONT[letter], 1):
+                for column in range(3):
+                    if int(digit) & 4 >> column:
+                        x, y = left + (4 * index + 1 + column) * dot, top + row * dot
+                        self.fill((x, y, x + dot, y + dot), _WHITE)

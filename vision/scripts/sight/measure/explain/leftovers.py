@@ -1,0 +1,196 @@
+"""Compares the pixels that no mark and no named change accounts for: borders, rules, shadows, dots."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from itertools import islice
+
+from sight.measure import planes
+from sight.measure.blobs import Blob, find_blobs, pack
+from sight.measure.explain.changes import NamedChange, join_neighbours
+from sight.measure.explain.geometry import BoxIndex, Shift, extent, grown, is_empty, opposite, shifted
+from sight.measure.explain.marks import Alignment
+from sight.measure.explain.panels import PanelComparison
+from sight.measure.explain.patches import fit, visible_part
+from sight.measure.explain.scene import Scene, color_gap, commonest, pixel_at
+from sight.raster.boxes import box_area, clamp
+from sight.raster.image import Box
+from sight.raster.rows import cut_rows, separate
+
+LEVELS = 8  # shadows and gradients differ by this much when their element moves or grows
+_NOISY_LEVELS = 20
+_TILE = 96, 48
+_SHADOW = 24  # how far an element's shadow may reach, at device scale 1
+_PICTURE = 60  # a taller mark is a picture, whose strong colours could hide a faint change
+_MOST_SHIFTS = 5
+
+
+class Leftovers:
+    """Each tile of a picture is tried at the shifts of the things near it. What fits none has changed."""
+
+    def __init__(
+        self, alignment: Alignment, panels: PanelComparison, named: list[NamedChange], tolerance: int
+    ) -> None:
+        self._alignment = alignment
+        self._panels = panels
+        self._named = named
+        self._grounds = (
+            BoxIndex(one.a.box for one in panels.matches),
+            BoxIndex(one.b.box for one in panels.matches),
+        )
+        self._levels = max(tolerance, LEVELS if alignment.alike else _NOISY_LEVELS)
+
+    def find(self) -> list[NamedChange]:
+        found = [self._only_in(side) for side in (0, 1)]
+        changes = join_neighbours(found[0] + found[1], self._alignment.scenes[0].unit)
+        indexes = [BoxIndex(change.box for change in one) for one in found]
+        for change in changes:
+            sides = [bool(index.touching(change.box)) for index in indexes]
+            if not all(sides):
+                change.kind = "added" if sides[1] else "removed"
+                change.boxes[sides[0]] = None
+            elif colors := self._one_color_for_another(change):
+                change.kind, change.colors = "recolored", colors
+        return changes
+
+    def _one_color_for_another(self, change: NamedChange) -> tuple[bytes, bytes] | None:
+        a, b = change.boxes
+        if not (a and b and extent(a) == extent(b)):
+            return None
+        first, second = (scene.pixels(box) for scene, box in zip(self._alignment.scenes, (a, b)))
+        mask = planes.either(separate(planes.above(planes.distance(first, second), self._levels), 3))
+        places = [3 * match.start() for match in islice(re.finditer(b"\xff", mask), 5000)]
+        pairs = Counter((first[at : at + 3], second[at : at + 3]) for at in places).most_common(1)
+        return pairs[0][0] if pairs and pairs[0][1] > max(12, 0.6 * len(places)) else None
+
+    def _only_in(self, side: int) -> list[NamedChange]:
+        here = self._alignment.scenes[side]
+        boxes, shifts = self._moving_things(side)
+        index, free = BoxIndex(boxes), self._unexplained(side)
+        width, height = (length * here.unit for length in _TILE)
+        changes = []
+        for top in range(0, here.size[1], height):
+            for left in range(0, here.size[0], width):
+                tile = clamp((left, top, left + width, top + height), *here.size)
+                window = (1 << tile[2] - left) - 1
+                rows = [row >> left & window for row in free[top : tile[3]]]
+                if any(rows):
+                    near = Counter(shifts[at] for at in index.touching(grown(tile, _SHADOW * here.unit)))
+                    tried = [by for by, _ in near.most_common(_MOST_SHIFTS)]
+                    tried += [by for by in self._alignment.shifts_near(side, tile, 3)[:1] if by not in tried]
+                    changes += self._in_tile(side, tile, rows, tried)
+        return changes
+
+    def _moving_things(self, side: int) -> tuple[list[Box], list[Shift]]:
+        boxes = list(self._alignment.indexes[side].boxes)
+        shifts = [match.shift for match in self._alignment.matches]
+        for match in self._panels.matches:
+            a, b = match.a.box, match.b.box
+            corners = {(b[x] - a[x], b[y] - a[y]) for x in (0, 2) for y in (1, 3)}
+            if not match.resized:  # rounding may still have moved each edge
+                slack = 0 if self._alignment.alike else 2
+                corners = {by for by in corners if max(abs(p - q) for p, q in zip(by, match.by)) <= slack}
+            for by in sorted({match.by} | corners):
+                boxes.append((a, b)[side])
+                shifts.append(by)
+        return boxes, [opposite(by) for by in shifts] if side else shifts
+
+    def _unexplained(self, side: int) -> list[int]:
+        scene = self._alignment.scenes[side]
+        rows, unit = [(1 << scene.size[0]) - 1] * scene.size[1], scene.unit
+
+        def clear(box: Box) -> None:
+            left, top, right, bottom = clamp(box, *scene.size)
+            if right > left and bottom > top:
+                kept = ~((1 << right) - (1 << left))
+                rows[top:bottom] = [row & kept for row in rows[top:bottom]]
+
+        def place(box: Box) -> Box:
+            """Where a box of the other picture would be in this one."""
+            return shifted(box, self._alignment.shifts_near(1 - side, box)[0])
+
+        for box in [*scene.marks, *self._alignment.indexes[side].boxes]:
+            if extent(box)[1] < _PICTURE * unit or not self._alignment.alike:
+                clear(grown(box, 0 if self._alignment.alike else unit))
+        for change in self._named:
+            mine, theirs = change.boxes[side], change.boxes[1 - side]
+            if change.kind == "recolored" and change.part == "panel":
+                continue
+            if change.kind == "moved" and theirs:
+                if box_area(theirs) < box_area((0, 0, *scene.size)) / 8:
+                    clear(grown(theirs, 3 * unit))  # what it covered, or uncovered
+                continue
+            for box in filter(None, (mine, theirs and place(theirs))):
+                clear(grown(box, (4 if change.part == "panel" else 2) * unit))
+        for owner, panel, by in self._panels.repainted:
+            for y, start, end in panel.blob.runs:
+                run = grown((start, y, end, y + 1), 3 * unit)
+                clear(run if owner == side else shifted(run, by))
+        return rows
+
+    def _in_tile(self, side: int, tile: Box, rows: list[int], shifts: list[Shift]) -> list[NamedChange]:
+        here, there = self._alignment.scenes[side], self._alignment.scenes[1 - side]
+        for by in shifts:
+            rows = [row & other for row, other in zip(rows, self._differing(here, tile, there, by))]
+            if not any(rows):
+                return []
+        changes = []
+        for blob in find_blobs(rows):
+            box = shifted(blob.box, tile[:2])
+            if self._is_background(side, blob, tile):
+                continue
+            if not any(self._is_smoothing(here, box, there, by) for by in shifts):
+                other = clamp(shifted(box, shifts[0]), *there.size)
+                changes.append(NamedChange("changed", "pixels", *((other, box) if side else (box, other))))
+        return changes
+
+    def _is_background(self, side: int, blob: Blob, tile: Box) -> bool:
+        """Whether it only shows the fill of a panel. If something was there, the other picture tells."""
+        image = self._alignment.scenes[side].image
+        points = [(x + tile[0], y + tile[1]) for y, start, end in blob.runs for x in (start, end - 1)]
+        colors = {pixel_at(image, *point) for point in points}
+        for at in self._grounds[side].touching(shifted(blob.box, tile[:2])):
+            panel = self._panels.matches[at][:2][side]
+            filled = all(color_gap(color, panel.fill) <= self._levels for color in colors)
+            if filled and any(
+                panel.blob.contains(x + step, y + step) for x, y in points for step in (-2, 0, 2)
+            ):
+                return True
+        return False
+
+    def _differing(self, here: Scene, tile: Box, there: Scene, by: Shift) -> list[int]:
+        """Rows of bits for the tile. What the other picture does not show cannot differ."""
+        box, rows = visible_part(here, tile, there, by), [0] * extent(tile)[1]
+        if is_empty(box):
+            return rows
+        a, b = here.pixels(box), there.pixels(shifted(box, by))
+        if a != b:
+            mask = planes.either(separate(planes.above(planes.distance(a, b), self._levels), 3))
+            if 255 in mask:
+                lines = cut_rows(mask, extent(box)[0])
+                rows[box[1] - tile[1] : box[3] - tile[1]] = [pack(line) << box[0] - tile[0] for line in lines]
+        return rows
+
+    def _is_smoothing(self, here: Scene, box: Box, there: Scene, by: Shift) -> bool:
+        """Whether the difference is only how an edge was smoothed."""
+        thickness = min(extent(box))
+        around = visible_part(here, grown(box, 2), there, by)
+        if is_empty(around):
+            return False
+        if self._alignment.alike and (box_area(box) > 24 and thickness <= 2 * here.unit):
+            colors = cut_rows(here.pixels(box), 3)
+            if commonest(colors)[1] > 0.9:
+                return False  # a straight line of another colour
+        a, b = here.pixels(around), there.pixels(shifted(around, by))
+        limit = self._alignment.limits[1]
+        return (
+            color_gap(_tint(a), _tint(b)) <= self._levels
+            and fit(here, around, there, by, False).score <= limit
+        )
+
+
+def _tint(pixels: bytes) -> bytes:
+    """The mean colour without its brightness, which `fit` compares."""
+    means = [sum(channel) // len(channel) for channel in separate(pixels, 3)]
+    return bytes(mean - min(means) for mean in means)

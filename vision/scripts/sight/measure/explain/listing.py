@@ -1,0 +1,205 @@
+"""Turns an explanation into the JSON of `diff --explain`: selected, capped, and with the texts."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from sight.measure.colors import to_hex
+from sight.measure.explain.changes import KINDS, NamedChange
+from sight.measure.explain.drawing import draw_changes
+from sight.measure.explain.explanation import Explanation
+from sight.measure.explain.geometry import grown, is_empty, share_inside, shifted
+from sight.measure.explain.mark_changes import InkColors
+from sight.raster.boxes import box_area, clamp, enclosing, rounded, shared_area
+from sight.raster.image import Box, Image
+from sight.raster.text_line import PlacedText
+from sight.text import clip, counted
+
+# The words in a box of picture 0 or 1. With the flag set, that spot is read again with more care.
+WordReader = Callable[[int, Box, bool], Sequence[PlacedText]]
+
+_MOST_DOUBTS = 8
+_MOST_DRIFTS = 5
+_MOST_REREADS = 8
+_SURE = 0.8  # the confidence that both readings need to settle a doubt
+
+
+class ChangeListing:
+    """`region` and `ignored` are in the first picture's pixels, and are scaled for the second."""
+
+    def __init__(
+        self, explanation: Explanation, region: Box | None, ignored: Sequence[Box], read: WordReader | None
+    ) -> None:
+        self._explanation = explanation
+        self._read = read
+        self._rereads = 0
+        self._texts: dict[NamedChange, list[str]] = {}
+        self._region = region and explanation.lowered(region)
+        self._ignored = [grown(explanation.lowered(box), 1) for box in ignored]
+        misread = self._with_other_digits(self._wanted(explanation.inexact))
+        self.changes = self._wanted(explanation.changes) + misread
+        self._doubts = [doubt for doubt in self._wanted(explanation.doubts) if doubt not in misread]
+        self._drifts = self._wanted(explanation.drifts)
+
+    def shown(self, limit: int) -> list[NamedChange]:
+        """The largest changes of each kind in turn, so that none crowds out another; from the top."""
+        seen: Counter[str] = Counter()
+        ranks = {}
+        for change in sorted(self.changes, key=lambda change: -box_area(change.box)):
+            ranks[change] = seen[change.kind]
+            seen[change.kind] += 1
+        return sorted(sorted(ranks, key=ranks.__getitem__)[:limit], key=lambda one: (one.box[1], one.box[0]))
+
+    def describe(self, limit: int) -> dict[str, object]:
+        explanation, shown = self._explanation, self.shown(limit)
+        scale = round(explanation.scale, 4)
+        result: dict[str, object] = {
+            "scale": int(scale) if scale % 1 == 0 else scale,
+            "changes": [self._entry(change) for change in shown],
+        }
+        if len(shown) < len(self.changes):
+            kinds = Counter(change.kind for change in self.changes)
+            result["changes_omitted"] = len(self.changes) - len(shown)
+            result["counts"] = {kind: kinds[kind] for kind in KINDS if kinds[kind]}
+        if self._drifts:
+            drifts = sorted(self._drifts, key=lambda drift: -box_area(drift.box))[:_MOST_DRIFTS]
+            result["drift"] = [{**self._boxes(drift), "by": self._by(drift)} for drift in drifts]
+        if self._doubts:
+            result["doubtful"] = [self._boxes(doubt) for doubt in self._doubts[:_MOST_DOUBTS]]
+        if any(explanation.out_of_view):
+            a, b = explanation.out_of_view
+            result["out_of_view"] = self._boxes(NamedChange("moved", "pixels", a, b))
+        return result
+
+    def reason(self) -> str | None:
+        """Why the list may be wrong or incomplete, or None."""
+        explanation = self._explanation
+        alignment = explanation.alignment
+        if alignment.share < 0.4 and sum(map(len, alignment.lost)) > 10:
+            return "little of the pictures could be lined up, so the names of the changes are guesses"
+        if not alignment.alike:
+            if explanation.scale != 1:
+                cause = "the scales differ"
+            else:
+                cause = (
+                    "a picture is compressed with loss" if explanation.lossy else "text is drawn differently"
+                )
+            return f"{cause}, so a small digit or a faint line could have changed unnoticed"
+        if self._doubts:
+            places = counted(len(self._doubts), "place")
+            return f"in {places}, the pixels cannot tell anti-aliasing from a change: see doubtful"
+        return None
+
+    def boxes(self, limit: int) -> list[Box]:
+        """Where the listed changes are in the second picture, or would have been."""
+        return [box for _, old, new in self._placed(limit) if (box := new or old)]
+
+    def picture(self, second: Image, limit: int) -> Image:
+        _, _, width, height = enclosing([(0, 0, *second.size), *self.boxes(limit)])
+        return draw_changes(second, (width, height), self._placed(limit))
+
+    def _placed(self, limit: int) -> list[tuple[str, Box | None, Box | None]]:
+        explanation, placed = self._explanation, []
+        for change in self.shown(limit):
+            old, new = change.boxes
+            if old and change.kind != "moved":
+                moved = shifted(old, explanation.alignment.shifts_near(0, old)[0])
+                old = moved if min(moved) >= 0 else old
+            old = old and rounded([edge * explanation.factors[1] for edge in old])
+            placed.append((change.kind, old, new and explanation.original(1, new)))
+        return placed
+
+    def _wanted(self, changes: list[NamedChange]) -> list[NamedChange]:
+        def wanted(change: NamedChange) -> bool:
+            boxes = [box for box in change.boxes if box]
+            if self._region and not any(shared_area(box, self._region) for box in boxes):
+                return False
+            hidden = [sum(share_inside(box, one) for one in self._ignored) >= 0.8 for box in boxes]
+            return not (all(hidden) if change.kind in ("moved", "resized") else any(hidden))
+
+        return [change for change in changes if wanted(change)]
+
+    def _boxes(self, change: NamedChange) -> dict[str, object]:
+        a, b = (box and self._explanation.original(side, box) for side, box in enumerate(change.boxes))
+        return {"box_a": a, "box_b": b}
+
+    def _by(self, change: NamedChange) -> list[int]:
+        return [round(step * self._explanation.factors[1]) for step in change.by or ()]
+
+    def _entry(self, change: NamedChange) -> dict[str, object]:
+        entry = {"kind": change.kind, **self._boxes(change)}
+        if change.by:
+            entry["by"] = self._by(change)
+        if change.colors:
+            entry["from"], entry["to"] = map(to_hex, self._colors(change, change.colors))
+            entry["of"] = {"panel": "fill", "mark": "ink", "pixels": "line"}[change.part]
+        if change.kind == "changed" and change.part == "mark":
+            texts = self._texts.get(change) or self._both_texts(change)
+            entry.update({key: clip(text, 100) for key, text in zip(("text_a", "text_b"), texts) if text})
+        elif text := self._label(change):
+            entry["text"] = clip(text, 50)
+        return entry
+
+    def _label(self, change: NamedChange) -> str:
+        """Words that tell which element this is. Most of a page needs none, and icons read as nonsense."""
+        width, height = self._explanation.alignment.scenes[1].size
+        if change.kind == "moved" and box_area(change.box) > width * height / 2:
+            return ""
+        words = self._words(int(change.kind != "removed"), change)
+        return _text([word for word in words if _is_sure(word) and re.search(r"\w", word.text)])
+
+    def _colors(self, change: NamedChange, colors: tuple[bytes, bytes]) -> list[bytes]:
+        """Thin letters show their full colour only before they are reduced."""
+        explanation, found = self._explanation, list(colors)
+        for side, box in enumerate(change.boxes):
+            if box and change.part == "mark" and explanation.factors[side] > 1:
+                found[side] = InkColors(explanation.images[side], explanation.original(side, box)).ink
+        return found
+
+    def _words(self, side: int, change: NamedChange, closely: bool = False) -> list[PlacedText]:
+        box = change.boxes[side]
+        if not (self._read and box):
+            return []
+        box = self._explanation.original(side, box)
+        if is_empty(clamp(box, *self._explanation.sizes[side])):
+            return []
+        return [
+            word
+            for word in self._read(side, box, closely)
+            if shared_area(word.box, box) > 0.5 * min(box_area(word.box), box_area(box))
+        ]
+
+    def _both_texts(self, change: NamedChange) -> list[str]:
+        self._rereads += 1
+        closely = self._rereads <= _MOST_REREADS
+        return [_text(self._words(side, change, closely) or self._words(side, change)) for side in (0, 1)]
+
+    def _with_other_digits(self, marks: list[NamedChange]) -> list[NamedChange]:
+        """The marks in which OCR finds other digits, both on the page and in a close reading."""
+        found = []
+        rereads = 0
+        for mark in marks:
+            first = self._digits(mark, False)
+            agree = first[0] == first[1] and (first[0] or mark not in self._explanation.doubts)
+            if self._read and not agree and any(first) and rereads < _MOST_REREADS:
+                rereads += 1
+                second = self._digits(mark, True)
+                steady = all(one in ("", other) for one, other in zip(first, second))
+                if steady and all(second) and second[0] != second[1] and len(second[0]) == len(second[1]):
+                    self._texts[mark] = [_text(self._words(side, mark, True)) for side in (0, 1)]
+                    found.append(mark)
+        return found
+
+    def _digits(self, mark: NamedChange, closely: bool) -> list[str]:
+        sure = ([word for word in self._words(side, mark, closely) if _is_sure(word)] for side in (0, 1))
+        return [re.sub(r"\D", "", _text(words)) for words in sure]
+
+
+def _is_sure(word: PlacedText) -> bool:
+    return word.confidence is None or word.confidence >= _SURE
+
+
+def _text(words: Sequence[PlacedText]) -> str:
+    return " ".join(word.text for word in words)

@@ -1,0 +1,81 @@
+"""Groups the things that moved together."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from sight.measure.explain.changes import NamedChange
+from sight.measure.explain.geometry import BoxIndex, Shift, clusters, grown, share_inside, shifted
+from sight.measure.explain.marks import Alignment
+from sight.measure.explain.panels import PanelMatch
+from sight.measure.explain.patches import visible_part
+from sight.raster.boxes import box_area, enclosing
+from sight.raster.image import Box
+
+_NEAR = 70  # things up to this far apart are neighbours, at device scale 1
+
+
+def find_moves(alignment: Alignment, panels: list[PanelMatch]) -> tuple[list[NamedChange], list[NamedChange]]:
+    """The moves, and the drifts: runs of neighbours that each sit a pixel further off than the last.
+
+    Browsers round the height of each line to device pixels, so a list drifts between two scales.
+    """
+    first, second = alignment.scenes
+    slack = (0.75, 0.25) if alignment.alike else (1.25 * first.unit,) * 2
+    whole = [match for match in panels if not match.resized and match.a.solid]
+    boxes = [match.box for match in alignment.matches] + [match.a.box for match in whole]
+    shifts: list[tuple[float, float]] = [match.by for match in alignment.matches]
+    shifts += [match.by for match in whole]
+    marks = len(alignment.matches)
+
+    def close(a: Sequence[float], b: Sequence[float]) -> bool:
+        return abs(a[0] - b[0]) <= slack[0] and abs(a[1] - b[1]) <= slack[1]
+
+    def usual(group: list[int]) -> Shift:
+        return Counter((round(shifts[at][0]), round(shifts[at][1])) for at in group).most_common(1)[0][0]
+
+    def change(group: list[int], by: Shift) -> NamedChange:
+        box = enclosing([boxes[at] for at in group])
+        part = "panel" if max(group) >= marks else "mark"
+        box = visible_part(first, box, second, by)
+        return NamedChange("moved", part, box, shifted(box, by), by)
+
+    near = _NEAR * first.unit
+    groups: dict[Shift, list[list[int]]] = {}
+    drifts = []
+    for group in clusters(boxes, lambda box: grown(box, near), lambda a, b: close(shifts[a], shifts[b])):
+        by = usual(group)
+        if not alignment.alike and any(close(shifts[at], (0, 0)) for at in group) and len(group) > 1:
+            by = 0, 0
+        by = next((known for known in [(0, 0), *groups] if close(known, by)), by)
+        strays = [at for at in group if not close(shifts[at], by)]
+        farthest = max(
+            strays or group, key=lambda at: abs(shifts[at][0] - by[0]) + abs(shifts[at][1] - by[1])
+        )
+        if strays and max(abs(shifts[farthest][axis] - by[axis]) for axis in (0, 1)) >= 2 * first.unit:
+            drifts.append(change(strays, usual([farthest])))
+        groups.setdefault(by, []).append(group)
+
+    index = BoxIndex(boxes[:marks])
+    moves = []
+    for by, parts in groups.items():
+        if by != (0, 0):
+            members = {at for part in parts for at in part}
+            moves += [change(group, by) for group in _blocks(parts, boxes, index, members)]
+    return moves, drifts
+
+
+def _blocks(parts: list[list[int]], boxes: list[Box], marks: BoxIndex, members: set[int]) -> list[list[int]]:
+    """Joins groups that moved alike, as long as little that moved otherwise lies between them."""
+    blocks: list[list[int]] = []
+    for part in sorted(parts, key=lambda part: -box_area(enclosing([boxes[at] for at in part]))):
+        for block in blocks[:20]:
+            box = enclosing([boxes[at] for at in block + part])
+            inside = [at for at in marks.touching(box) if share_inside(marks.boxes[at], box) > 0.5]
+            if sum(at not in members for at in inside) <= 0.2 * len(inside):
+                block += part
+                break
+        else:
+            blocks.append(part)
+    return blocks

@@ -1,0 +1,223 @@
+"""Splits a screenshot into panels (areas of one fill) and marks (words, icons, parts of pictures)."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import cache, cached_property
+from itertools import groupby
+from statistics import median
+
+from sight.errors import ImageError
+from sight.measure import planes
+from sight.measure.blobs import Blob, find_blobs, pack
+from sight.measure.explain.geometry import BoxIndex, clusters, extent, grown, is_empty, on_one_line
+from sight.raster import ops
+from sight.raster.boxes import box_area, clamp, enclosing
+from sight.raster.image import Box, Image
+from sight.raster.lanes import number, repeated
+from sight.raster.rows import columns, map_rows, separate
+
+PAD = 4  # grey pixels repeated around the picture, so that a patch at its edge can be shifted
+MAX_MARKS = 20_000
+
+# Edges are found on levels divided by _COARSE, which leaves each byte room for a signed difference.
+_COARSE = 2.3
+_TO_COARSE = planes.gain(1 / _COARSE)
+_FAINT_STEP, _NOISY_STEP, _STRONG_STEP = 2, 4, 9
+_TEXT_HEIGHT = 12  # of ordinary letters with their edges, at device scale 1
+_RULE_LENGTH = 40
+
+
+class FilledPanel:
+    def __init__(self, blob: Blob, image: Image) -> None:
+        left, top, right, bottom = blob.box
+        self.box = clamp((left, top, right + 1, bottom + 1), *image.size)  # an edge takes the pixel before it
+        self.blob = blob
+        self.spans = [(y, runs[0][1], runs[-1][2]) for y, runs in _by_row(blob)]
+        self.solid = sum(end - start for _, start, end in self.spans) > 0.74 * box_area(blob.box)
+        runs = sorted(blob.runs, key=lambda run: run[1] - run[2])[: len(blob.runs) // 2 + 1]
+        picked = [runs[at * len(runs) // 60] for at in range(60)]
+        self.points = [
+            (start + int((end - start) * (at * 0.618034 % 1)), y) for at, (y, start, end) in enumerate(picked)
+        ]
+        colors = [pixel_at(image, *point) for point in self.points]
+        self.fill, self.evenness = commonest(colors)
+        self.flat = colors.count(self.fill) > 0.75 * len(colors)
+
+
+def _by_row(blob: Blob) -> list[tuple[int, list[tuple[int, int, int]]]]:
+    return [(y, list(runs)) for y, runs in groupby(blob.runs, key=lambda run: run[0])]
+
+
+def pixel_at(image: Image, x: int, y: int) -> bytes:
+    return image.rows[y][3 * x : 3 * x + 3]
+
+
+def pixels_in(image: Image, box: Box) -> bytes:
+    start, end = 3 * box[0], 3 * box[2]
+    return b"".join([row[start:end] for row in image.rows[box[1] : box[3]]])
+
+
+def color_gap(a: bytes, b: bytes) -> int:
+    return max(abs(a[0] - b[0]), abs(a[1] - b[1]), abs(a[2] - b[2]))
+
+
+def commonest(colors: list[bytes]) -> tuple[bytes, float]:
+    """The commonest colour, and the share of the colours that are nearly the same."""
+    counts = Counter(colors)
+    color = counts.most_common(1)[0][0]
+    return color, sum(count for other, count in counts.items() if color_gap(color, other) <= 2) / len(colors)
+
+
+class Scene:
+    """`image` is RGB. `unit` is about the device scale; by default it is guessed from the text's height."""
+
+    def __init__(self, image: Image, noisy: bool, unit: int | None = None) -> None:
+        self.image = image
+        self.size = image.size
+        faint, strong = edge_masks(image, (_NOISY_STEP if noisy else _FAINT_STEP, _STRONG_STEP))
+        self.unit = unit or _guess_unit(strong)
+        self.panels = self._find_panels(faint)
+        self.marks = self._find_marks(strong)
+        self.mark_index = BoxIndex(self.marks)
+
+    @cached_property
+    def grey_columns(self) -> list[bytes]:
+        rows = ops.to_mode(self.image, "L").rows
+        lines = columns(rows[:1] * PAD + rows + rows[-1:] * PAD)
+        return lines[:1] * PAD + lines + lines[-1:] * PAD
+
+    def pixels(self, box: Box) -> bytes:
+        return pixels_in(self.image, box)
+
+    def _find_panels(self, edges: list[int]) -> list[FilledPanel]:
+        everything, unit = (1 << self.image.width) - 1, self.unit
+        # A top left corner is no edge itself, and the fill would leak through it diagonally.
+        edges = [row | row >> 1 & below for row, below in zip(edges, [*edges[1:], 0])]
+        panels = []
+        for blob in find_blobs(_long_runs(everything ^ row, 2 * unit) for row in edges):
+            short, long = sorted(extent(blob.box))
+            if long < 14 * unit or short < 3 * unit or (short < 8 * unit and long < 36 * unit):
+                continue
+            panel = FilledPanel(blob, self.image)
+            large = blob.area > (50 * unit) ** 2
+            plain = panel.evenness > 0.5
+            if (panel.solid and plain and blob.area > 0.25 * box_area(blob.box)) or large:
+                panels.append(panel)
+        return panels
+
+    def _find_marks(self, edges: list[int]) -> list[Box]:
+        unit = self.unit
+        outlines = _outlines([panel for panel in self.panels if panel.solid], len(edges), unit + 1)
+        rules = _rules(edges, _RULE_LENGTH * unit)
+        rows = [row & ~(outline | rule) for row, outline, rule in zip(edges, outlines, rules)]
+        boxes = [blob.box for blob in find_blobs(row | row << 1 for row in rows) if blob.area > 4]
+        if len(boxes) > 5 * MAX_MARKS:
+            raise _too_detailed()
+
+        def reach(box: Box) -> Box:
+            return grown(box, 1 + min(box[3] - box[1], 40 * unit) // 8, unit)
+
+        def in_one_word(one: int, other: int) -> bool:
+            a, b = boxes[one], boxes[other]
+            dot = min(a[3] - a[1], b[3] - b[1]) <= 4 * unit
+            return max(a[3] - a[1], b[3] - b[1]) < 80 * unit and (dot or on_one_line(a, b))
+
+        words = [enclosing([boxes[at] for at in group]) for group in clusters(boxes, reach, in_one_word)]
+        if len(words) > MAX_MARKS:
+            raise _too_detailed()
+        words = [clamp(box, *self.size) for box in words]
+        # What is thinner than any letter is a piece of an outline, and is left to the pixel comparison.
+        return [box for box in words if not is_empty(grown(box, -2 * unit))]
+
+
+def _too_detailed() -> ImageError:
+    return ImageError(
+        "the pictures have too much fine detail to explain", "Crop them, or leave out --explain."
+    )
+
+
+def edge_masks(image: Image, steps: tuple[int, ...]) -> list[list[int]]:
+    """For each step, rows of bits: set where a channel differs by that much from the pixel right or below.
+
+    With d the difference of two coarse levels, the top bit of 128 - step + d says that d >= step.
+    """
+    width = image.width
+    top, inner = repeated(0x80, width, 1), (1 << 8 * (width - 1)) - 1
+    biases = [repeated(128 - step, width, 1) for step in steps]
+    rows = map_rows(lambda row: row.translate(_TO_COARSE), image.rows)
+    masks: list[list[int]] = [[] for _ in steps]
+    following = [number(channel) for channel in separate(rows[0], 3)]
+    last, found = (b"", b""), [0] * len(steps)
+    for pair in zip(rows, rows[1:] + rows[-1:]):
+        if pair != last:
+            last, current = pair, following
+            differences = [(channel & inner) - (channel >> 8) for channel in current]
+            if pair[0] != pair[1]:
+                following = [number(channel) for channel in separate(pair[1], 3)]
+                differences += [a - b for a, b in zip(current, following)]
+            found = []
+            for bias in biases:
+                flags = 0
+                for difference in differences:
+                    flags |= (bias + difference) | (bias - difference)
+                found.append(pack((flags & top).to_bytes(width, "little")))
+        for mask, bits in zip(masks, found):
+            mask.append(bits)
+    return masks
+
+
+def _guess_unit(edges: list[int]) -> int:
+    heights = [blob.box[3] - blob.box[1] for blob in find_blobs(row | row << 1 for row in edges[:1000])]
+    letters = [height for height in heights if 6 < height < 80]
+    return min(3, max(1, int(median(letters) / _TEXT_HEIGHT + 0.5))) if len(letters) > 20 else 1
+
+
+@cache
+def _doublings(length: int) -> list[int]:
+    """Shifts that together cover `length` places, each as long as all before it."""
+    steps, covered = [], 1
+    while covered < length:
+        steps.append(min(covered, length - covered))
+        covered += steps[-1]
+    return steps
+
+
+def _long_runs(bits: int, length: int) -> int:
+    """Only the runs of at least `length` set bits."""
+    for step in _doublings(length):
+        bits &= bits >> step
+    for step in _doublings(length):
+        bits |= bits << step
+    return bits
+
+
+def _rules(edges: list[int], length: int) -> list[int]:
+    """Long straight edges. The letters of a word also make long runs, but with edges above or below."""
+    blank = [0] * 3
+    across = [
+        _long_runs(row & ~(above | below), length)
+        for above, row, below in zip(blank + edges, edges, edges[3:] + blank)
+    ]
+    down = edges
+    for step in _doublings(length):
+        down = [row & lower for row, lower in zip(down, down[step:] + [0] * step)]
+    for step in _doublings(length):
+        down = [row | higher for row, higher in zip(down, [0] * step + down)]
+    return [row | column for row, column in zip(across, down)]
+
+
+def _outlines(panels: list[FilledPanel], height: int, width: int) -> list[int]:
+    """A band `width` wide just outside each panel, which holds its edge and a thin border."""
+    rows = [0] * (height + 2 * width + 2)
+    for panel in panels:
+        inside = {y: (1 << end) - (1 << start) for y, start, end in panel.spans}
+        band: dict[int, int] = {}
+        for (start, end), spans in groupby(panel.spans, key=lambda span: span[1:]):
+            ys = [y for y, _, _ in spans]
+            wide = (1 << end + width + 1) - (1 << max(0, start - width - 1))
+            for y in range(max(0, ys[0] - width - 1), ys[-1] + width + 2):
+                band[y] = band.get(y, 0) | wide
+        for y, bits in band.items():
+            rows[y] |= bits & ~inside.get(y, 0)
+    return rows[:height]
