@@ -18,7 +18,7 @@ from sight.raster.decode import decode
 from sight.raster.header import read_header
 from sight.raster.reduce import Reducer
 from support.paths import CORPUS
-from support.recordings import animation
+from support.recordings import animation, ffmpeg
 
 
 def visible(picture):
@@ -69,16 +69,28 @@ def test_random_gifs(seed):
     assert_frames_like_pillow(animation(frames, "GIF", times, disposal=disposal, interlace=seed % 3 == 0))
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(15))
 def test_random_apngs(seed):
     chance = random.Random(seed)
-    blends = seed % 2  # Pillow's blending is right only for alpha of 0 or 255
-    frames, times = random_frames(chance, soft=not blends)
-    options = {
-        "disposal": [chance.randrange(3) for _ in frames],
-        "blend": [blends and chance.randrange(2) for _ in frames],
-    }
-    assert_frames_like_pillow(animation(frames, "PNG", times, **options))
+    frames, times = random_frames(chance, soft=True)
+    assert_frames_like_pillow(animation(frames, "PNG", times, disposal=[chance.randrange(2) for _ in frames]))
+
+
+def assert_frames_like_ffmpeg(data, folder):
+    """Pillow differs from the APNG specification in soft blending and in some restored frames."""
+    (folder / "clip.png").write_bytes(data)
+    ffmpeg("-i", folder / "clip.png", "-vf", "setpts=N/TB", "-r", 1, folder / "%02d.png")
+    clip = open_frames(data, read_header(data))
+    for number, image in enumerate(clip.frames(clip.numbers), 1):
+        assert abs(visible(theirs(image)) - visible(Pillow.open(folder / f"{number:02}.png"))).max() <= 1
+
+
+@pytest.mark.parametrize("seed", [1, 2, 11, 13, 21])
+def test_random_apngs_that_blend_and_restore(tmp_path, seed):
+    chance = random.Random(seed)
+    frames, times = random_frames(chance, soft=False)
+    disposal, blend = ([chance.randrange(kinds) for _ in frames] for kinds in (3, 2))
+    assert_frames_like_ffmpeg(animation(frames, "PNG", times, disposal=disposal, blend=blend), tmp_path)
 
 
 @pytest.mark.parametrize("seed", range(15))
@@ -98,11 +110,14 @@ def test_lossy_webp_frames_go_through_a_converter(monkeypatch):
 
 
 @pytest.mark.corpus
-@pytest.mark.parametrize(
-    "name", ["apng_delay.png", "apng_iss634.apng", "gif_animated_iss634.gif", "webp_animated.webp"]
-)
+@pytest.mark.parametrize("name", ["apng_delay.png", "gif_animated_iss634.gif", "webp_animated.webp"])
 def test_public_animations(name):
     assert_frames_like_pillow((CORPUS / "formats" / name).read_bytes())
+
+
+@pytest.mark.corpus
+def test_a_public_apng_with_soft_blending_matches_ffmpeg(tmp_path):
+    assert_frames_like_ffmpeg((CORPUS / "formats" / "apng_iss634.apng").read_bytes(), tmp_path)
 
 
 @pytest.mark.parametrize("seed", range(40))

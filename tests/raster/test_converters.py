@@ -12,6 +12,7 @@ from PIL import Image as Pillow
 from raster.samples import assert_same, difference, exif, opened, ours, saved, scene, theirs
 from sight import programs
 from sight.errors import ImageError, NoConverterError
+from sight.raster import shrink
 from sight.raster.decode import decode
 from sight.raster.foreign.svg import self_contained
 from sight.raster.header import read_header
@@ -162,6 +163,38 @@ def test_a_lossless_jpeg(install):
     assert not read_header(data).portable
     assert_same(decode(data), smooth().transpose(Pillow.Transpose.ROTATE_270))
     assert opened(shrink_jpeg(data, 32, 48)[0]).size == (32, 48)
+
+
+@pytest.mark.parametrize("program", [MAGICK, "ffmpeg"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_large_jpeg_is_shrunk_by_a_converter(install, monkeypatch, program, orientation):
+    install(program)
+    monkeypatch.setattr(shrink, "CONVERTER_PIXELS", 0)
+    monkeypatch.setattr("sight.raster.jpeg.shrink.shrink_planes", None)  # so that it cannot stand in
+    options = {"subsampling": orientation % 3, "progressive": orientation % 2, "comment": "secret"}
+    picture = smooth("L" if orientation == 4 else "RGB").resize((803, 601))
+    data = saved(picture, "JPEG", exif=exif(orientation, gps="secret"), **options)
+    size = (151, 201) if orientation >= 5 else (201, 151)
+    jpeg, grey = shrink_jpeg(data, *size)
+    assert not read_header(jpeg).private and b"secret" not in jpeg and b"Exif" not in jpeg
+    assert_close(decode(jpeg), opened(data).resize(size))
+    assert difference(grey, opened(data).resize(size), "L").mean() < 2
+
+
+@pytest.mark.parametrize("script", ["exit 1", "true", "cp in out; cp in grey"])
+def test_the_built_in_codec_shrinks_what_a_converter_fails_to(install, monkeypatch, script):
+    install("magick", script)
+    monkeypatch.setattr(shrink, "CONVERTER_PIXELS", 0)
+    assert_close(decode(shrink_jpeg(saved(smooth(), "JPEG"), 72, 48)[0]), smooth().resize((72, 48)))
+
+
+@pytest.mark.parametrize("program", [MAGICK, "ffmpeg"])
+def test_a_converter_does_not_hide_a_jpeg_whose_data_ends_early(install, monkeypatch, program):
+    install(program)
+    monkeypatch.setattr(shrink, "CONVERTER_PIXELS", 0)
+    data = saved(scene(400, 300), "JPEG")
+    with pytest.raises(ImageError, match="damaged"):
+        shrink_jpeg(data[: len(data) // 2] + b"\xff\xd9", 200, 150)
 
 
 def test_pdf_pages(install):

@@ -1,4 +1,4 @@
-"""Counts the exact colours of a picture."""
+"""Counts the exact colours of a picture, or estimates those of a large photo."""
 
 from __future__ import annotations
 
@@ -13,8 +13,12 @@ from sight.raster.lanes import number
 
 MAX_DISTINCT = 200_000  # distinct colours; past this, only the commonest of a sample are counted
 SAMPLE_PIXELS = 200_000
+_LEAST_SAMPLED_ROWS = 20
 FINALISTS = 4096
 TRANSPARENT = 0
+SAMPLED_ABOVE = 2_000_000  # pixels; a photo larger than this is described from a sample
+_PHOTO_DISTINCT = 10_000
+_FLAT_COLORS = 8
 
 
 def to_hex(channels: Sequence[int]) -> str:
@@ -29,26 +33,42 @@ def color_at(image: Image, x: int, y: int) -> str:
 
 def main_colors(image: Image, limit: int = 8) -> list[dict[str, object]]:
     """The commonest visible colours, each with its share of all the pixels."""
-    return _listing(_histogram(image), image, limit)
+    return _listing(_histogram(image), image.width * image.height, limit)
 
 
 def describe_colors(image: Image, limit: int) -> dict[str, object]:
     counts = _histogram(image)
     pixels = image.width * image.height
-    result: dict[str, object] = {"colors": _listing(counts, image, limit)}
+    result: dict[str, object] = {"colors": _listing(counts, pixels, limit)}
     clear = counts.pop(TRANSPARENT, 0)
     if clear:
         result["transparent"] = _share(clear, pixels)
     complete = sum(counts.values()) + clear == pixels
     result["distinct"] = len(counts) if complete else None
     if 2 * sum(count for _, count in counts.most_common(limit)) < pixels - clear:
-        result["tones"] = _tones(image, limit)
+        sample = _sample(image)
+        result["tones"] = _tones(sample, sum(sample.values()), limit)
     return result
 
 
-def _listing(counts: Counter[int], image: Image, limit: int) -> list[dict[str, object]]:
+def describe_photo(image: Image, limit: int, lossy: bool) -> dict[str, object] | None:
+    """Like `describe_colors`, from a sample. None if the picture has flat colours, which deserve a count."""
+    counts = _sample(image)
+    total, clear = sum(counts.values()), counts.pop(TRANSPARENT, 0)
+    flat = sum(count for _, count in counts.most_common(_FLAT_COLORS))
+    if 2 * flat >= total - clear or (len(counts) < _PHOTO_DISTINCT and not lossy):
+        return None
+    return {
+        "colors": _listing(counts, total, limit),
+        **({"transparent": _share(clear, total)} if clear else {}),
+        "distinct": None,
+        "tones": _tones(counts, total, limit),
+        "sampled": total,
+    }
+
+
+def _listing(counts: Counter[int], pixels: int, limit: int) -> list[dict[str, object]]:
     visible = [entry for entry in counts.most_common(limit + 1) if entry[0] != TRANSPARENT]
-    pixels = image.width * image.height
     return [
         {"hex": to_hex(_channels(color)), "share": _share(count, pixels)} for color, count in visible[:limit]
     ]
@@ -77,8 +97,8 @@ def _pixels(image: Image, row: bytes) -> Sequence[int]:
 
 def _sample(image: Image) -> Counter[int]:
     counts: Counter[int] = Counter()
-    for row in image.rows[:: max(1, image.width * image.height // SAMPLE_PIXELS)]:
-        counts.update(_pixels(image, row))
+    for y in planes.spread(image.height, max(_LEAST_SAMPLED_ROWS, SAMPLE_PIXELS // image.width)):
+        counts.update(_pixels(image, image.rows[y]))
     return counts
 
 
@@ -99,10 +119,8 @@ def _histogram(image: Image, only: set[int] | None = None) -> Counter[int]:
     return counts
 
 
-def _tones(image: Image, limit: int) -> list[dict[str, object]]:
+def _tones(counts: Counter[int], total: int, limit: int) -> list[dict[str, object]]:
     """The mean of each group of similar colours, for photos, where no exact colour is common."""
-    counts = _sample(image)
-    total = sum(counts.values())
     counts.pop(TRANSPARENT, 0)
     groups: dict[tuple[int, int, int], list[int]] = {}
     for color, count in counts.items():

@@ -90,6 +90,8 @@ def to_mode(image: Image, mode: str) -> Image:
             return _without_alpha(row)
         colors = [row] * 3 if count == 1 else separate(row, count)[:3]
         if mode == "L":
+            if colors[0] == colors[1] == colors[2]:  # as in most rows of black text on white
+                return colors[0]
             return lanes.join(*(luma(lanes, *half) for half in zip(*map(lanes.split, colors))))
         return interleave(colors + alpha)
 

@@ -29,10 +29,12 @@ def resize(image: Image, width: int, height: int) -> Image:
     if height < image.height:  # the transposes run at the smaller height
         rows = resample(rows, height)
     if width != image.width:
-        lines = columns(rows)
+        distinct = list(dict.fromkeys(rows))  # a screenshot repeats many of its rows
+        lines = columns(distinct)
         channels = [resample(lines[index::count], width) for index in range(count)]
         del lines
-        rows = columns([line for pixel in zip(*channels) for line in pixel])
+        resized = dict(zip(distinct, columns([line for pixel in zip(*channels) for line in pixel])))
+        rows = [resized[row] for row in rows]
     return Image(width, height, image.mode, resample(rows, height))
 
 
@@ -52,15 +54,21 @@ def _weighted_sums(lines: Sequence[bytes], count: int, span: Span) -> Iterator[b
     bits = _ENLARGE_BITS if enlarging else _SHRINK_BITS
     start = lanes.one * ((1 << bits - 1) + (_UNDERSHOOT << bits if enlarging else 0))
     nine_bits, to_bias = lanes.one * 0x1FF, lanes.one * (CLAMP_BIAS - _UNDERSHOOT)
+    # Runs of equal lines are weighed as one. `heads` gives each line the index of the first in its run.
+    heads = [0]
+    for at in range(1, len(lines)):
+        heads.append(heads[-1] if lines[at] == lines[at - 1] else at)
     halves: dict[int, tuple[int, int]] = {}
     for first, weights in _taps(len(lines), count, span):
-        window = range(first, first + len(weights))
-        if all(lines[index] == lines[first] for index in window[1:]):
+        if heads[first] == heads[first + len(weights) - 1]:
             yield lines[first]
             continue
-        halves = {index: halves.get(index) or lanes.split(lines[index]) for index in window}
+        merged: dict[int, int] = {}
+        for head, weight in zip(heads[first : first + len(weights)], weights):
+            merged[head] = merged.get(head, 0) + weight
+        halves = {head: halves.get(head) or lanes.split(lines[head]) for head in merged}
         even = odd = start
-        for (even_bytes, odd_bytes), weight in zip(halves.values(), weights):
+        for (even_bytes, odd_bytes), weight in zip(halves.values(), merged.values()):
             if weight:
                 even += even_bytes * weight
                 odd += odd_bytes * weight

@@ -1,54 +1,23 @@
-"""Shrinks a JPEG and turns it upright without converting it to RGB, which is faster."""
+"""Shrinks a JPEG and turns it upright, by the quickest means at hand."""
 
 from __future__ import annotations
 
-from math import ceil
-
-from sight.raster import ops
-from sight.raster.decode import decode
 from sight.raster.header import read_intact_header
 from sight.raster.image import Image
-from sight.raster.jpeg.decoder import BLOCK_SIZES, decode_planes, plane_extent
-from sight.raster.jpeg.encoder import encode_jpeg, encode_planes
-from sight.raster.jpeg.structure import Jpeg
 from sight.raster.limits import check_size
-from sight.raster.resize import resample, resize
-from sight.raster.rows import columns
+
+CONVERTER_PIXELS = 2_000_000  # below this, starting a program saves little
 
 
 def shrink_jpeg(data: bytes, width: int, height: int, quality: int = 85) -> tuple[bytes, Image]:
     """Return a JPEG of the given upright size with no metadata, and a grey copy of its pixels."""
     check_size(width, height)
-    orientation = read_intact_header(data).orientation
-    jpeg = Jpeg(data)
-    if not jpeg.is_ordinary or jpeg.colors not in ("grey", "ycc"):
-        image = resize(decode(data, at_least=max(width, height)), width, height)
-        return encode_jpeg(image, quality), ops.to_mode(image, "L")
-    transposed, mirrored, upside_down = ops.UPRIGHT_STEPS[orientation]
-    stored_width, stored_height = (height, width) if transposed else (width, height)
-    reverse_rows, reverse_columns = (mirrored, upside_down) if transposed else (upside_down, mirrored)
-    shares = [1, 0.5, 0.5][: len(jpeg.components)]  # of the new size: chroma has half
-    targets = [(stored_width * share, stored_height * share) for share in shares]
-    sizes = [_block_size(jpeg, index, *target) for index, target in enumerate(targets)]
-    planes = decode_planes(jpeg, sizes)
-    for index, (across, down) in enumerate(targets):
-        plane_width, plane_height = plane_extent(jpeg, index, sizes[index])
-        rows = _fit(planes[index], plane_height, down, reverse_rows)
-        rows = _fit(columns(rows), plane_width, across, reverse_columns)
-        planes[index] = rows if transposed else columns(rows)  # a sideways photo needs no second transpose
-    return encode_planes(planes, quality), Image(width, height, "L", planes[0])
+    header = read_intact_header(data)
+    if header.portable and header.width * header.height >= CONVERTER_PIXELS:
+        from sight.raster.foreign.jpeg_shrink import shrink_with_converter
 
+        if result := shrink_with_converter(data, header, (width, height), quality):
+            return result
+    from sight.raster.jpeg.shrink import shrink_planes
 
-def _fit(lines: list[bytes], before: float, after: float, reverse: bool) -> list[bytes]:
-    """Resample a picture that spans `before` lines to span `after`. Both may be fractional."""
-    start, count = len(lines) - before if reverse else 0, ceil(after)
-    return resample(lines[::-1] if reverse else lines, count, (start, start + before * count / after))
-
-
-def _block_size(jpeg: Jpeg, index: int, width: float, height: float) -> int:
-    """Return the smallest block size at which the plane decodes to at least `width` by `height`."""
-    for size in BLOCK_SIZES:
-        plane_width, plane_height = plane_extent(jpeg, index, size)
-        if plane_width >= width and plane_height >= height:
-            break
-    return size
+    return shrink_planes(data, header.orientation, width, height, quality)

@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import argparse
 import re
+from typing import Any
 
-from sight.cli.console import emit_json, positive
+from sight.cli.console import emit_json, note, positive
 from sight.cli.pixel_commands.common import add_images, add_region, cropped, decode_page, region_box
 from sight.errors import EXIT_DONE, UsageError
-from sight.measure.colors import color_at, describe_colors
+from sight.measure.colors import SAMPLED_ABOVE, color_at, describe_colors, describe_photo
+from sight.raster.boxes import box_area, rounded
+from sight.raster.profile import ColorProfile, read_profile
 from sight.runner.images import open_image
+from sight.views.source import Source
 
 MAX_LISTED = 200
+_JPEG_REDUCTION = 4
+_SAMPLED_NOTE = "a large photo, so colours and shares are estimated from a sample; --exact counts every pixel"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,18 +26,54 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     place = parser.add_mutually_exclusive_group()
     place.add_argument("--at", metavar="X,Y", help="one pixel; 0,0 is the top left")
     add_region(place)
+    parser.add_argument("--exact", action="store_true", help="count every pixel of a large photo")
 
 
 def run(options: argparse.Namespace) -> int:
-    image = decode_page(open_image(options.image), options.page)
+    source = open_image(options.image)
     if options.at is None:
-        part = cropped(image, region_box(options.region, *image.size))
-        emit_json(describe_colors(part, min(options.limit, MAX_LISTED)))
+        result = _describe(source, options)
     else:
+        image = decode_page(source, options.page)
         point = _point(options.at, *image.size)
         color = color_at(image, *point)
-        emit_json({"at": point, "hex": color, "colors": [{"hex": color, "share": 1.0}]})
+        result = {"at": point, "hex": color, "colors": [{"hex": color, "share": 1.0}]}
+    if profile := read_profile(source.data):
+        _add_srgb(result, profile)
+    emit_json(result)
     return EXIT_DONE
+
+
+def _describe(source: Source, options: argparse.Namespace) -> dict[str, Any]:
+    limit, header = min(options.limit, MAX_LISTED), source.header
+    is_jpeg = header.format == "jpeg"
+    if is_jpeg and not options.exact and header.frames == options.page == 1:
+        box = region_box(options.region, header.width, header.height)
+        if box_area(box) > SAMPLED_ABOVE:  # decoding at a reduced size takes half the time
+            small = source.decode(at_least=max(header.width, header.height) // _JPEG_REDUCTION)
+            scale = small.width / header.width
+            part = cropped(small, rounded([edge * scale for edge in box]))
+            if part.width and part.height and (photo := describe_photo(part, limit, lossy=True)):
+                return {**photo, "note": _SAMPLED_NOTE}
+    image = decode_page(source, options.page)
+    part = cropped(image, region_box(options.region, *image.size))
+    may_sample = not options.exact and part.width * part.height > SAMPLED_ABOVE
+    if may_sample and (photo := describe_photo(part, limit, lossy=is_jpeg)):
+        return {**photo, "note": _SAMPLED_NOTE}
+    return describe_colors(part, limit)
+
+
+def _add_srgb(result: dict[str, Any], profile: ColorProfile) -> None:
+    for entry in (result, *result["colors"], *result.get("tones", ())):
+        if "hex" in entry:
+            entry["srgb"] = profile.srgb_hex(entry["hex"])
+            if profile.space and not profile.space.fits_srgb(bytes.fromhex(entry["hex"][1:7])):
+                entry["outside_srgb"] = True
+    result["profile"] = profile.name
+    if profile.space:
+        note("note: the file is not sRGB, so `hex` is the stored value; use `srgb` in CSS")
+    else:
+        note("warning: the file's colour profile cannot be converted, so `hex` may differ from what is shown")
 
 
 def _point(text: str, width: int, height: int) -> tuple[int, int]:

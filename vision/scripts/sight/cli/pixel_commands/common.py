@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 
 from sight.cli.console import note, positive
 from sight.errors import NoConverterError
@@ -71,7 +72,8 @@ def decode_shapes(source: Source, page: int) -> Image:
     return decode_page(source, page)
 
 
-def save_image(image: Image, path: str, *inputs: Source) -> str:
+def save_image(image: Image, path: str, *inputs: Source, keep_profile: bool = False) -> str:
+    """With `keep_profile`, the file gets the colour profile of the first input."""
     from sight.raster.encode import encode_jpeg, encode_png
 
     if path.lower().endswith(".png"):
@@ -80,6 +82,19 @@ def save_image(image: Image, path: str, *inputs: Source) -> str:
         from sight.raster.ops import flatten
 
         data = encode_jpeg(flatten(image, (255, 255, 255)), quality=92)
+    if keep_profile:
+        from sight.raster.profile import with_profile_of
+
+        data = with_profile_of(inputs[0].data, data)
     path = os.path.expanduser(path)
     write_atomically(path, data, [source.path for source in inputs if source.path])
     return path
+
+
+def cell_size(text: str) -> tuple[float, float]:
+    side = r"\s*(\d{1,6}(?:\.\d+)?)\s*"
+    match = re.fullmatch(f"{side}(?:[x×*,]{side})?(?:px)?", text.strip("[] ").lower())
+    width, height = (float(match[1]), float(match[2] or match[1])) if match else (0, 0)
+    if min(width, height) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a cell size such as 32x48")
+    return width, height

@@ -48,6 +48,6 @@ def run(options: argparse.Namespace) -> int:
                 "Give a smaller --region or --zoom.",
             )
         image = zoom(image, options.zoom)
-    output = save_image(image, options.output, source)
+    output = save_image(image, options.output, source, keep_profile=True)
     emit_json({"output": output, "width": image.width, "height": image.height, "region": box, "masks": masks})
     return EXIT_DONE
