@@ -17,6 +17,8 @@ from sight.raster.decode import decode
 from sight.raster.foreign.svg import self_contained
 from sight.raster.header import read_header
 from sight.raster.shrink import shrink_jpeg
+from sight.views.masks import masked
+from sight.views.source import from_bytes
 from support.magick import HAS_MAGICK, MAGICK
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="builds a PATH out of shell scripts")
@@ -143,6 +145,17 @@ def test_tiff_pages_modes_and_orientation(install, program):
     assert_same(decode(turned), pages[0].transpose(Pillow.Transpose.ROTATE_270))
     with pytest.raises(ImageError, match="no page 6"):
         decode(data, page=6)
+
+
+def test_masks_for_one_page_and_for_all(install):
+    install(MAGICK)
+    white = Pillow.new("RGB", (20, 20), "white")
+    source = from_bytes(saved(white, "TIFF", save_all=True, append_images=[white]), "scan")
+    once = masked(source, [], {2: [(10, 10, 20, 20)]})
+    twice = masked(once, ["0,0,5,5"])
+    assert once.page_masks and len({source.id, once.id, twice.id}) == 3 and "on page 2" in once.notes[0]
+    black = [b"".join(twice.decode(page=page).rows).count(0) // 3 for page in (1, 2)]
+    assert black == [25, 125]
 
 
 def test_ffmpeg_is_not_trusted_with_a_tiff_that_it_draws_black(install):

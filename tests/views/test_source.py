@@ -86,3 +86,10 @@ def test_boxes_survive_printing_and_any_text_is_a_box_or_a_usage_error():
             continue
         assert 0 <= left < right <= 800 and 0 <= top < bottom <= 600
     assert parse_box("0,0,50%,25%", 800, 600) == (0, 0, 400, 150)
+
+
+def test_a_file_past_the_limit_is_refused_in_the_manuals_unit(tmp_path):
+    with open(tmp_path / "huge.png", "wb") as file:
+        file.truncate(250_000_001)
+    with pytest.raises(ImageError, match="limit of 250 MB"):
+        load(str(tmp_path / "huge.png"))

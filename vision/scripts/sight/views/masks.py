@@ -2,18 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sight.raster.encode import encode_png
+from sight.raster.image import Box
 from sight.views.boxes import format_box, parse_box
 from sight.views.source import Source, image_id
 
 
-def masked(source: Source, masks: Sequence[str]) -> Source:
-    """A new image, with an id of its own, in which each box of `masks` is black."""
+def masked(
+    source: Source, masks: Sequence[str], by_page: Mapping[int, Sequence[Box]] | None = None
+) -> Source:
+    """A new image, with an id of its own, in which each box is black.
+
+    `masks` hold on every page or frame. `by_page` adds boxes for single pages of a still image or a document.
+    """
+    assert not (by_page and source.moving)
+    own = {page: sorted(set(map(format_box, boxes))) for page, boxes in (by_page or {}).items()}
     header = source.header
     boxes = sorted({format_box(parse_box(mask, header.width, header.height)) for mask in masks})
-    result = source.with_masks(masks)
+    for page in sorted(own):
+        boxes += [f"{box} on page {page}" if source.pages > 1 else box for box in own[page]]
+    result = source.with_masks(masks, own)
     if source.pages <= 1 and not source.moving:
         result = Source(source.name, encode_png(result.decode()))
     result.id = image_id(" ".join([source.id, *boxes]).encode())

@@ -9,7 +9,7 @@ import hashlib
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import unquote_to_bytes, urljoin
 
 from sight.errors import ImageError, UsageError
@@ -37,7 +37,9 @@ class Source:
         self.path: str | None = None
         self.url: str | None = None  # set instead of data and id when the endpoint will fetch the image
         self.notes: list[str] = []
-        self.page_masks: Sequence[str] = ()  # blacked out on each page or frame as it is decoded
+        self.page_masks: Sequence[str] = ()  # all that is blacked out as pages or frames are decoded
+        self._masks_everywhere: Sequence[str] = ()
+        self._masks_by_page: Mapping[int, Sequence[str]] = {}
         self._unmasked = b""  # a masked animation's file, kept out of `data` so that nothing can send it
 
     @functools.cached_property
@@ -59,7 +61,7 @@ class Source:
         from sight.raster.decode import decode
 
         with self.named_errors():
-            return self.apply_masks(decode(self._unmasked or self.data, at_least=at_least, page=page))
+            return self.apply_masks(decode(self._unmasked or self.data, at_least=at_least, page=page), page)
 
     def open_frames(self) -> Animation | Video:
         """The frames of a `moving` source. Pass each through `apply_masks`."""
@@ -68,18 +70,23 @@ class Source:
         with self.named_errors():
             return open_frames(self._unmasked or self.data, self.header)
 
-    def apply_masks(self, image: Image) -> Image:
+    def apply_masks(self, image: Image, page: int = 1) -> Image:
         from sight.raster.ops import fill
 
-        for mask in self.page_masks:
+        for mask in (*self._masks_everywhere, *self._masks_by_page.get(page, ())):
             image = fill(image, parse_box(mask, *image.size))
         return image
 
-    def with_masks(self, masks: Sequence[str]) -> Source:
+    def with_masks(self, masks: Sequence[str], by_page: Mapping[int, Sequence[str]]) -> Source:
         """A copy that is blacked out as it is decoded. If `moving`, its `data` is only its first frame."""
         result = Source(self.name, self.data)
         result.header, result._unmasked = self.header, self._unmasked
-        result.page_masks = (*self.page_masks, *masks)
+        result._masks_everywhere = (*self._masks_everywhere, *masks)
+        result._masks_by_page = {
+            page: (*self._masks_by_page.get(page, ()), *by_page.get(page, ()))
+            for page in {*self._masks_by_page, *by_page}
+        }
+        result.page_masks = (*self.page_masks, *masks, *(mask for own in by_page.values() for mask in own))
         if self.moving:
             from sight.raster.encode import encode_png
 
