@@ -5,7 +5,7 @@ from PIL import Image, ImageDraw
 
 from sight.see.grounding.page_tree import read_tree
 from support.endpoint import Endpoint, failure
-from support.pictures import CONVENTIONS, exif_with, locator, red_boxes
+from support.pictures import CONVENTIONS, exif_with, locator, page_of_words, read_words, red_boxes
 
 TARGET = (2210, 340, 2290, 372)
 
@@ -71,10 +71,46 @@ def test_what_is_not_there_is_exit_1_and_a_reply_without_boxes_is_not(run, endpo
     assert run("see", "blank.png", "--find", "a dog").code == 4
 
 
-def test_a_candidate_that_a_closer_look_denies_is_not_reported(run, endpoint, shot):
+def test_a_candidate_that_a_closer_look_denies_is_unsure_and_not_absent(run, endpoint, shot):
     endpoint.reply('[{"bbox_2d": [10, 10, 90, 90]}]', "[]")
-    result = run("see", shot, "--find", "a cat", env={"VISION_MODEL": "qwen3-vl"})
-    assert result.code == 1 and "did not confirm" in result.err
+    result = run("see", shot, "--find", "a cat", "--json", env={"VISION_MODEL": "qwen3-vl"})
+    assert result.code == 5 and "did not confirm" in result.err
+    assert result.json["answer"].startswith("unsure: ") and (
+        result.json["boxes"],
+        len(result.json["unsure"]),
+    ) == ([], 1)
+
+
+def test_one_match_on_a_4k_table_takes_two_calls_and_the_second_shows_its_row(run, endpoint, tmp_path):
+    page = page_of_words((3840, 2160), [(x, 20 + 36 * row) for row in range(58) for x in (40, 1300, 2600)])
+    cell = (3300, 1100, 3380, 1114)
+    page.paste("red", cell)
+    page.save(tmp_path / "table.png")
+
+    def finds(request):
+        found = [
+            {"picture": number, **item}
+            for number, picture in enumerate(request.pictures, 1)
+            for item in json.loads(CONVENTIONS["thousandths"](red_boxes(picture), picture.size))
+        ]
+        return json.dumps(found[:1] if "first look" in request.prompt else found)
+
+    endpoint.reply(finds)
+    result = run("see", "table.png", "--find", "the cell in the row of w91", env={"VISION_MODEL": "qwen3-vl"})
+    assert near(printed(result), [cell]) and len(endpoint.requests) == 2
+    strips = endpoint.requests[1].pictures[1:-1]
+    assert "w91" in read_words(strips[0].crop((0, 0, 600, 400))).split()
+
+
+def test_the_boxes_are_drawn_for_a_person_and_never_over_the_input(run, endpoint, tmp_path):
+    screen((100, 100, 200, 140), size=(600, 300)).save(tmp_path / "a.png")
+    endpoint.reply(locator("thousandths"))
+    assert run("see", "a.png", "--find", "red", "-o", "out.png").code == 0
+    drawn = Image.open(tmp_path / "out.png")
+    assert [drawn.getpixel((150, y)) for y in (90, 99, 120)] == [(255, 255, 255), (230, 0, 126), (255, 0, 0)]
+    before = (tmp_path / "a.png").read_bytes()
+    assert run("see", "a.png", "--find", "red", "-o", "a.png").code == 2
+    assert (tmp_path / "a.png").read_bytes() == before
 
 
 @pytest.mark.parametrize("reply", ['[{"bbox_2d": [640, 120, 890, 420]}]', "A red rectangle."])

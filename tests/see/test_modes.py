@@ -16,8 +16,8 @@ def checks(*verdicts):
     )
 
 
-def cells(*triples, **more):
-    return json.dumps({"cells": [dict(zip(("row", "column", "text"), cell)) for cell in triples], **more})
+def table(*rows, merged=()):
+    return json.dumps({"tables": [{"rows": rows, "merged": merged}] if rows else []})
 
 
 @pytest.mark.parametrize("mode", ["describe", "ocr", "error", "design", "check", "table", "chart", "ui"])
@@ -54,19 +54,6 @@ def test_check_passes_only_what_clearly_passed(run, endpoint, shot, reply, verdi
     assert (result.code, [line.split(":")[0] for line in result.out.splitlines()[::2]]) == (code, verdicts)
 
 
-def test_check_on_a_long_page_believes_a_tile_over_the_overview(run, endpoint, tmp_path):
-    page_of_words((400, 4000), [(30, 20 + 39 * row) for row in range(100)]).save(tmp_path / "long.png")
-
-    def judge(request):
-        if "one part" not in request.prompt:
-            return checks("pass", "fail")
-        return checks("fail", "pass") if "w70" in reader(request) else checks("cannot tell", "cannot tell")
-
-    endpoint.reply(judge)
-    result = run("see", "long.png", "--mode", "check", "w70 is absent; w70 is there", "--json")
-    assert [check["verdict"] for check in result.json["checks"]] == ["fail", "pass"]
-
-
 def test_expectations_are_split_as_people_write_them():
     assert split_expectations('1. It says "a; b"\r\n- 3.5 is shown；按钮是蓝色;') == [
         'It says "a; b"',
@@ -77,9 +64,7 @@ def test_expectations_are_split_as_people_write_them():
 
 def test_table_cells_keep_their_places(run, endpoint, shot):
     merged = [{"row": 1, "column": 1, "row_span": 1, "column_span": 2}]
-    endpoint.reply(
-        cells((1, 1, "Name"), (1, 3, "Qty"), (2, 3, 0), (2, 1, "a|b\nc"), (2, 2, None), merged=merged)
-    )
+    endpoint.reply(table(["Name", None, "Qty"], ["a|b\nc", None, 0], merged=merged))
     assert run("see", shot, "--mode", "table").out.splitlines()[:3] == [
         "| Name |  | Qty |",
         "| --- | --- | --- |",
@@ -91,9 +76,34 @@ def test_table_cells_keep_their_places(run, endpoint, shot):
 
 
 def test_cells_that_a_cut_off_table_never_reached_are_unknown(run, endpoint, shot):
-    endpoint.reply(completion(cells((1, 1, "a"), (1, 2, "b"), (2, 1, "c"), (2, 2, "d"))[:-8], "length"))
+    endpoint.reply(completion(table(["a", "b"], ["c", "d"]).partition('d"]')[0], "length"))
     result = run("see", shot, "--mode", "table", "--json")
     assert (result.code, result.json["tables"][0]["rows"]) == (5, [["a", "b"], ["c", "unknown"]])
+
+
+def test_a_row_with_a_cell_missing_is_flagged(run, endpoint, shot):
+    endpoint.reply(table(["Item", "Note", "Price"], ["Bolt", "3.50"], ["Nut", None, "0.20"]))
+    result = run("see", shot, "--mode", "table")
+    assert result.code == 5 and "rows 2 " in result.err and "wrong columns" in result.err
+
+
+def test_a_table_given_as_markdown_is_taken(run, endpoint, shot):
+    endpoint.reply("Here:\n| A | B |\n|:--|--:|\n| 1.50 |  |\n")
+    assert run("see", shot, "--mode", "table", "--json").json["tables"][0]["rows"] == [
+        ["A", "B"],
+        ["1.50", None],
+    ]
+
+
+def test_any_rows_come_back_as_they_were_written(run, endpoint, shot):
+    rng = random.Random(9)
+    pieces = ['"rows":', "[", "]", '"', "\\", ",", "null", "中", "1.50", '{"column":1}']
+    tables = [
+        {"rows": [["".join(rng.choices(pieces, k=3)) for _ in range(width)] for _ in range(8)], "merged": []}
+        for width in range(1, 7)
+    ]
+    endpoint.reply(f"```json\n{json.dumps({'tables': tables}, indent=1)}\n```")
+    assert run("see", shot, "--mode", "table", "--json").json["tables"] == tables
 
 
 def test_a_long_table_is_joined_across_tiles(run, endpoint, tmp_path):
@@ -101,21 +111,17 @@ def test_a_long_table_is_joined_across_tiles(run, endpoint, tmp_path):
         tmp_path / "t.png"
     )
 
-    def tabulate(request):
-        rows = [line.split() for line in reader(request).split("\n")]
-        return cells(*((y, x, text) for y, row in enumerate(rows, 1) for x, text in enumerate(row, 1)))
-
-    endpoint.reply(tabulate)
-    (table,) = run("see", "t.png", "--mode", "table", "--json").json["tables"]
-    assert table["rows"] == [[f"w{number}", f"w{number + 1}"] for number in range(1, 200, 2)]
+    endpoint.reply(lambda request: table(*(line.split() for line in reader(request).split("\n"))))
+    (joined,) = run("see", "t.png", "--mode", "table", "--json").json["tables"]
+    assert joined["rows"] == [[f"w{number}", f"w{number + 1}"] for number in range(1, 200, 2)]
 
 
 @pytest.mark.parametrize(
     ("mode", "reply", "code"),
     [
-        ("table", cells(), 1),
+        ("table", table(), 1),
         ("table", "A nice table.", 4),
-        ("table", cells((10**9, 1, "x")), 4),
+        ("table", table(["x"] * 1000), 4),
         ("chart", '{"points": []}', 1),
         ("chart", "Bars.", 4),
     ],

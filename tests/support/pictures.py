@@ -48,9 +48,9 @@ def read_words(picture):
     """A line of text for each line of stripes. What is shrunk or sliced reads as a question mark."""
     dark = np.array(picture.convert("L")) < 110
     lines = []
-    for top, bottom in _runs(dark.any(axis=1)):
+    for top, bottom in runs(dark.any(axis=1)):
         band = dark[top:bottom]
-        stripes = _runs(band.any(axis=0))
+        stripes = runs(band.any(axis=0))
         bits = "".join("1" if band[: len(band) // 3, left:right].any() else "0" for left, right in stripes)
         words = [bits[at : at + BITS + 2] for at in range(0, len(bits), BITS + 2)]
         legible = len(band) >= 8 and all(
@@ -68,8 +68,8 @@ def red_boxes(picture):
     pixels = np.array(picture.convert("RGB")).astype(int)
     red = (pixels[..., 0] > 180) & (pixels[..., 1] < 110) & (pixels[..., 2] < 110)
     boxes = []
-    for top, bottom in _runs(red.any(axis=1)):
-        boxes += [(left, top, right, bottom) for left, right in _runs(red[top:bottom].any(axis=0))]
+    for top, bottom in runs(red.any(axis=1)):
+        boxes += [(left, top, right, bottom) for left, right in runs(red[top:bottom].any(axis=0))]
     return boxes
 
 
@@ -113,6 +113,6 @@ def locator(convention):
     return reply
 
 
-def _runs(flags):
+def runs(flags):
     edges = np.flatnonzero(np.diff(np.concatenate(([0], flags, [0])).astype(int)))
     return [(int(start), int(end)) for start, end in zip(edges[::2], edges[1::2])]

@@ -91,10 +91,10 @@ def test_other_formats_are_converted(send, mode, format, options):
     ) < 20
 
 
-def test_an_animation_says_which_frame(send):
+def test_one_frame_of_an_animation_can_be_named(send):
     frames = [plain_picture(color=color) for color in ("white", "black", "blue")]
-    result, sent = send(encoded(frames[0], "GIF", save_all=True, append_images=frames[1:]))
-    assert "frame 1 of 3" in result.err and distance(sent, frames[0]) == 0
+    result, sent = send(encoded(frames[0], "GIF", save_all=True, append_images=frames[1:]), "--pages", "2")
+    assert "frame 2 of 3" in result.err and distance(sent, frames[1]) == 0
 
 
 def test_a_refused_webp_is_named_as_the_cause(run, endpoint, tmp_path):

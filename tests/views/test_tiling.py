@@ -5,11 +5,13 @@ import threading
 import pytest
 from PIL import Image, ImageDraw
 
+from sight.raster.decode import decode
 from sight.views.ink import FAINT, GRAIN, STRONG, edge_levels
+from sight.views.margins import without_margins
 from sight.views.marks import vertical_runs
 from support.endpoint import failure
 from support.paths import CORPUS
-from support.pictures import page_of_words, read_words, reader
+from support.pictures import encoded, page_of_words, read_words, reader
 
 
 def words(text):
@@ -64,6 +66,34 @@ def test_columns_whose_lines_do_not_line_up_are_read_one_after_the_other(run, en
     assert words(result.out) == list(range(1, 181)) and "[next column" in result.out
 
 
+def test_two_columns_of_prose_are_read_one_after_the_other_under_their_title(run, endpoint, tmp_path):
+    title = [(420 + 95 * word, 20) for word in range(4)]
+    left, right = (
+        [(start + 95 * word, 80 + 24 * row) for row in range(140) for word in range(5)] for start in (60, 620)
+    )
+    page_of_words((1200, 3600), title + left + right).save(tmp_path / "paper.png")
+    endpoint.reply(reader)
+    assert words(run("see", "paper.png", "--mode", "ocr").out) == list(range(1, 1405))
+
+
+def test_the_columns_of_a_table_stay_together(run, endpoint, tmp_path):
+    places = [(x, 20 + 24 * row) for row in range(140) for x in (60, 400, 900)]
+    page_of_words((1200, 3600), places).save(tmp_path / "table.png")
+    endpoint.reply(reader)
+    assert words(run("see", "table.png", "--mode", "ocr").out) == list(range(1, 421))
+
+
+def test_margins_equal_the_plain_version():
+    rng = random.Random(7)
+    for _ in range(100):
+        picture = Image.new("RGB", (rng.randint(2, 30), rng.randint(2, 30)), "navy")
+        points = [(rng.randrange(picture.width - 1), rng.randrange(picture.height)) for _ in range(3)]
+        ImageDraw.Draw(picture).point(points, fill=rng.choice(["#000081", "#010080", "white"]))
+        xs, ys = zip(*points)
+        found = without_margins(decode(encoded(picture)), (0, 0, *picture.size), 0)
+        assert found == (min(xs), min(ys), max(xs) + 1, max(ys) + 1)
+
+
 def test_a_faint_line_far_from_the_rest_is_not_trimmed_away(run, tmp_path):
     page = page_of_words((3840, 2160), [(60, 20 + 20 * row) for row in range(20)])
     page.paste(
@@ -91,11 +121,11 @@ def test_one_small_line_under_large_print_is_not_shrunk(run, tmp_path):
 def test_a_picture_that_shrinks_only_slightly_stays_whole(run, tmp_path):
     places = [(20 + 95 * column, 20 + 20 * row) for row in range(15) for column in range(6)]
     page_of_words((610, 400), places, 9).save(tmp_path / "dialog.png")
-    calls = [
-        run("see", "dialog.png", "--dry-run", env={"VISION_MAX_SIDE": side}).json["calls"]
+    views = [
+        run("see", "dialog.png", "--dry-run", env={"VISION_MAX_SIDE": side}).json["view_count"]
         for side in (512, 400)
     ]
-    assert calls[0] == 1 < calls[1]
+    assert views[0] == 1 < views[1]
 
 
 def test_a_strip_of_stripes_is_cut_between_them(run, tmp_path):
@@ -106,14 +136,6 @@ def test_a_strip_of_stripes_is_cut_between_them(run, tmp_path):
     boxes = [view["box"] for view in run("see", "strip.png", "--mode", "ocr", "--dry-run").json["views"]]
     assert [box[1] for box in boxes] + [8001] == [0] + [box[3] for box in boxes]
     assert len(boxes) > 4 and all(strip.getpixel((50, box[1])) == (255, 255, 255) for box in boxes)
-
-
-def test_a_free_question_reaches_each_tile_and_says_where_the_answer_is(run, endpoint, long_page):
-    endpoint.reply(lambda request: "It says w100." if 100 in words(reader(request)) else "NOT HERE")
-    result = run("see", long_page, "Is w100 there?")
-    top, bottom = map(int, re.search(r"box \d+,(\d+),\d+,(\d+)\]\nIt says w100", result.out).groups())
-    assert result.code == 0 and top < 20 + 31 * 99 < bottom
-    assert all("Is w100 there?" in request.prompt for request in endpoint.requests)
 
 
 def test_tiles_are_read_in_parallel(run, endpoint, long_page):
@@ -154,8 +176,6 @@ def test_a_long_page_among_several_images_keeps_its_tiles(run, endpoint, long_pa
     assert run("see", shot, long_page, "Compare.").code == 0
     (request,) = endpoint.requests
     assert words("\n".join(map(read_words, request.pictures[1:]))) == list(range(1, 161))
-    crowded = run("see", long_page, long_page, "Compare.")
-    assert crowded.code == 5 and "ask about it alone" in crowded.err
 
 
 @pytest.mark.corpus
@@ -169,7 +189,7 @@ def test_a_long_page_among_several_images_keeps_its_tiles(run, endpoint, long_pa
     ],
 )
 def test_real_pages_are_tiled_and_real_photos_are_not(run, name, tiled):
-    assert (run("see", CORPUS / name, "--dry-run").json["calls"] > 1) == tiled
+    assert (run("see", CORPUS / name, "--dry-run").json["view_count"] > 1) == tiled
 
 
 def test_edge_levels_equal_the_plain_version():

@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-import re
+import random
 import sys
+import time
 
 from sight.cli.console import emit, note
 from sight.errors import EXIT_DONE, EndpointError
-from sight.model.endpoint import HIDDEN, Endpoint
+from sight.model.endpoint import Endpoint
 from sight.model.families import picture_limit
 from sight.model.settings import DEFAULT_TIMEOUT, Settings
+from sight.raster.encode import encode_png
+from sight.runner.ocr import OcrReader, open_ocr
 from sight.runner.session import Session
 from sight.see.eye_test import eye_test, most_pictures, readable_side
 from sight.see.grounding.calibration import measure
 from sight.text import clip
+from sight.views.drawing import DIGITS, draw_eye_chart
+from sight.views.source import from_bytes
 
 _ALWAYS_SHOWN = {
     "VISION_BASE_URL": "not set",
@@ -30,7 +36,16 @@ def doctor(settings: Settings, dry_run: bool) -> int:
     emit(f"settings file: {settings.file}{'' if os.path.exists(settings.file) else ' (none)'}")
     for name, unset in {**_ALWAYS_SHOWN, **dict.fromkeys(settings.names(), "")}.items():
         origin = settings.origin(name)
-        emit(f"{name} = {_shown(settings, name)} (from {origin})" if origin else f"{name} = {unset}")
+        emit(f"{name} = {settings.shown(name)} (from {origin})" if origin else f"{name} = {unset}")
+    ocr = open_ocr(settings, None, note)
+    emit(
+        f"OCR: {', '.join(ocr.programs)}"
+        if ocr.available
+        else f"OCR: none, so answers go unchecked. {ocr.advice}"
+    )
+    if ocr.available and not dry_run:
+        with contextlib.closing(ocr):
+            emit(f"  {_try_ocr(ocr)}")
     endpoints = settings.endpoints()
     settings.timeout, settings.max_side  # noqa: B018 (each refuses a wrong value)
     if dry_run:
@@ -42,22 +57,21 @@ def doctor(settings: Settings, dry_run: bool) -> int:
         session.close()
 
 
-def _shown(settings: Settings, name: str) -> str:
-    """A misspelt name may hold a key, and so may an address."""
-    value = settings.get(name) or ""
-    if re.search("KEY|TOKEN|SECRET|PASS|AUTH", name):
-        return HIDDEN
-    if name.endswith("EXTRA_BODY"):
-        return re.sub(r'(?i)("[^"]*(?:key|token|secret|auth)[^"]*"\s*:\s*)"[^"]*"', rf'\1"{HIDDEN}"', value)
-    if name.endswith("URL"):
-        return re.sub(r"[^/]*@", f"{HIDDEN}@", re.sub(r"\?.*", "?...", value))
-    return value
+def _try_ocr(ocr: OcrReader) -> str:
+    digits = "".join(random.sample(DIGITS, 5))
+    page = ocr.read(from_bytes(encode_png(draw_eye_chart((480, 120), [(digits, 32)])), "test"))
+    if page is None:
+        return "FAILED, see the warning"
+    said = "".join(word.text for word in page.words)
+    return f"{page.engine} runs, and read the random number {digits}" + (
+        "" if said == digits else f" as {said!r}"
+    )
 
 
 def _examine(session: Session, endpoint: Endpoint) -> int:
     emit(f"\n{endpoint.model} at {endpoint.shown_url}")
-    if endpoint.key_withheld:
-        emit(f"  key: not sent, because {endpoint.prefix}API_KEY was not saved with this address")
+    if endpoint.missing_key:
+        emit(f"  key: {endpoint.missing_key}")
     try:
         trial = eye_test(session, endpoint)
     except EndpointError as error:
@@ -70,6 +84,7 @@ def _examine(session: Session, endpoint: Endpoint) -> int:
             f"  sight: FAILED, the picture showed {trial.drawn}, but the model said: {clip(trial.said, 120)}"
         )
         emit(f"  fix: It misreads, or its server drops images. Set {endpoint.prefix}MODEL to a vision model.")
+    session.abilities.remember(endpoint, tested_at=time.time_ns())
     if trial.passed:
         for name, test in (("size", _size), ("pictures", _pictures)):
             try:

@@ -14,6 +14,9 @@ COMMANDS = {
     "diff": "whether and where two images differ (exit 1 if they do)",
     "colors": "the commonest colours, or the colour at a point",
     "crop": "save a part of an image, enlarged or blacked out",
+    "text": "lines and words with their boxes, read by OCR (exit 1 if there are none)",
+    "layout": "the blocks and texts of a screenshot, with their sizes, colours and gaps",
+    "frames": "cut a sprite sheet or an animation into a file for each frame, with an atlas",
 }
 
 

@@ -13,14 +13,16 @@ from sight.model.settings import load_settings
 from sight.runner.session import Session
 from sight.see.answer import answer
 from sight.see.modes.registry import MODES
-from sight.see.query import Answer, Query
+from sight.see.query import Answer, InterruptedAnswer, Query
 from sight.views.paths import IMAGE_ENDINGS
 from sight.views.source import Source, is_id, is_web_url
 
 DEFAULT_MAX_CALLS = 100
 HOST_OUTPUT_LIMIT = 10_000
 MOST_IMAGES = 50
-MOST_PAGES = 10_000
+MOST_PAGES = 1_000_000  # a recording's frames count too
+# Abbreviations that were released, and that newer flags would make ambiguous.
+_ABBREVIATIONS = {"--mo": "--mode", "--mod": "--mode", "--mas": "--mask", "--o": "--only"}
 
 
 def main() -> int:
@@ -46,10 +48,18 @@ def _parser() -> Parser:
         help=f"a ready-made task, which a question may focus. {modes}",
     )
     add("--find", metavar="WHAT", help="print the box of each match")
+    add("-o", "--output", metavar="OUT.png", help="with --find or --mode ui: draw the boxes for a person")
     add("--tree", metavar="FILE", help="with --mode ui: HTML or an accessibility snapshot to check against")
     add("--region", metavar="BOX", help="look closely at this part only")
     add("--mask", metavar="BOX", action="append", default=[], help="black this out first; may be repeated")
-    add("--pages", metavar="LIST", type=_page_list, help="of a PDF or TIFF, like 1,4-6 (default: all)")
+    add(
+        "--mask-text",
+        metavar="PATTERN",
+        action="append",
+        default=[],
+        help="black out text that OCR finds: keys, emails, cards, or a regular expression; may be repeated",
+    )
+    add("--pages", metavar="LIST", type=_page_list, help="pages or frames, like 1,4-6 (default: all)")
     add("--raw", action="store_true", help="send the file as it is, metadata and all")
     add(
         "--each", action="store_true", help="ask about each file, or each image in a folder: a JSON line each"
@@ -61,11 +71,17 @@ def _parser() -> Parser:
     add("--json", action="store_true", help="print one JSON object")
     add("--dry-run", action="store_true", help="print the request, and send nothing")
     add("--doctor", action="store_true", help="show the settings, and test that the model sees")
+    add("--setup", metavar="PROVIDER", nargs="?", const="", help="list what is at hand, or set a provider up")
+    add("--model", metavar="NAME", help="with --setup: the model to use")
     return parser
 
 
 def see(arguments: list[str]) -> int:
-    options = _parser().parse_intermixed_args(arguments)
+    options = _parser().parse_intermixed_args(_spelled_out(arguments))
+    if options.setup is not None:
+        from sight.cli.setup import setup
+
+        return setup(options.setup or None, options.model, options.dry_run)
     if options.doctor:
         from sight.cli.doctor import doctor
 
@@ -75,19 +91,28 @@ def see(arguments: list[str]) -> int:
         return _dry_run(images, query, options)
     max_calls = options.max_calls or (None if options.each else DEFAULT_MAX_CALLS)
     session = Session(load_settings(), note, not options.no_cache, max_calls)
+    session.text_masks = options.mask_text
     try:
         return (_see_each if options.each else _see_together)(session, images, query, options)
     finally:
-        session.store.close()
+        session.close()
+
+
+def _spelled_out(arguments: list[str]) -> list[str]:
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    pieces = (argument.partition("=") for argument in arguments[:end])
+    return [_ABBREVIATIONS.get(flag, flag) + sign + value for flag, sign, value in pieces] + arguments[end:]
 
 
 def _see_together(session: Session, images: list[str], query: Query, options: argparse.Namespace) -> int:
     session.parallel_calls = options.jobs or session.parallel_calls
     sources: list[Source] = []
+    text_only = _is_text_only(session, query)
     try:
         for image in images:
-            sources.append(session.open(image, options.mask, query.needs_pixels))
-        session.endpoints()  # report a missing setting before any slow pixel work
+            sources.append(session.open(image, options.mask, query.needs_pixels or text_only))
+        if not text_only:
+            session.endpoints()  # report a missing setting before any slow pixel work
         result = answer(session, sources, query)
     except VisionError as error:
         if options.json:
@@ -95,15 +120,30 @@ def _see_together(session: Session, images: list[str], query: Query, options: ar
             failed = {"image": None, "source": unopened[0][:1000]} if unopened else _identity(sources)
             emit_json({**failed, "error": error.one_line})
         raise
-    if options.json:
+    except InterruptedAnswer as stop:
+        _show(session, sources, stop.answer, options.json)
+        raise stop.cause from None
+    _show(session, sources, result, options.json)
+    if options.output:
+        from sight.cli.pixel_commands.common import save_image
+        from sight.see.marking import marked_picture
+
+        path = save_image(marked_picture(sources[0], result), options.output, *sources)
+        note(f"the boxes are drawn in {path}")
+    return result.exit_code
+
+
+def _show(session: Session, sources: list[Source], result: Answer, as_json: bool) -> None:
+    if as_json:
         emit_json(_line(sources, result))
     else:
         emit(result.text)
     if len(result.text) > HOST_OUTPUT_LIMIT:
         note(f"note: the answer has {len(result.text)} characters; if it is cut, run it again into a file")
+    for warning in result.warnings:
+        session.note_once(f"warning: {warning}")
     for flaw in result.flaws:
         note(f"incomplete: {flaw}")
-    return result.exit_code
 
 
 def _see_each(session: Session, images: list[str], query: Query, options: argparse.Namespace) -> int:
@@ -111,16 +151,35 @@ def _see_each(session: Session, images: list[str], query: Query, options: argpar
 
     def work(source: Source) -> tuple[dict[str, object], int]:
         result = answer(session, [source], query)
+        for warning in result.warnings:
+            session.note_once(
+                f"warning: {warning}" if not result.model else f"warning: {source.name}: {warning}"
+            )
         return _line([source], result), result.exit_code
 
-    session.endpoints()
-    return run_batch(session, images, work, jobs=options.jobs, only=options.only, masks=options.mask)
+    if options.mask_text and not session.ocr.available:
+        raise UsageError("--mask-text needs an OCR engine, so nothing was sent", session.ocr.advice)
+    needs_model = not (_is_text_only(session, query) and session.ocr.available)
+    return run_batch(
+        session,
+        images,
+        work,
+        jobs=options.jobs,
+        only=options.only,
+        masks=options.mask,
+        needs_model=needs_model,
+    )
+
+
+def _is_text_only(session: Session, query: Query) -> bool:
+    return query.may_be_text_only and not session.settings.has_endpoint
 
 
 def _dry_run(images: list[str], query: Query, options: argparse.Namespace) -> int:
     from sight.see.dry_run import DryRun
 
     session = DryRun(load_settings(), note)
+    session.text_masks = options.mask_text
     counts = {}
     if options.each:
         from sight.runner.batch import expand
@@ -141,8 +200,10 @@ def _identity(sources: list[Source]) -> dict[str, object]:
 
 
 def _line(sources: list[Source], result: Answer) -> dict[str, object]:
-    flaws = {"incomplete": result.flaws} if result.flaws else {}
-    return {**_identity(sources), "answer": result.text, **result.data, **flaws}
+    doubts = {
+        name: texts for name, texts in (("incomplete", result.flaws), ("warnings", result.warnings)) if texts
+    }
+    return {**_identity(sources), "answer": result.text, **result.data, **doubts}
 
 
 def _images_and_query(options: argparse.Namespace) -> tuple[list[str], Query]:
@@ -160,6 +221,13 @@ def _images_and_query(options: argparse.Namespace) -> tuple[list[str], Query]:
             options.find is not None and (mode or not options.find.strip())
         ),
         "--tree goes with --mode ui": options.tree and mode != "ui",
+        "--model goes with --setup; to choose a model for one call, set VISION_MODEL": options.model,
+        "-o takes a .png or .jpg name, and goes with --find or --mode ui on one image": options.output
+        and (
+            options.each
+            or not (options.find or mode == "ui")
+            or not re.search(r"(?i)\.(png|jpe?g)$", options.output)
+        ),
         "--only goes with --each": options.only and not options.each,
         "--raw sends the file as it is, so it cannot go with --region, --pages, --find or --mode ui": (
             options.raw and (options.region or options.pages or options.find or mode == "ui")

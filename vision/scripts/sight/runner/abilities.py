@@ -42,6 +42,11 @@ class Abilities:
         self._facts(self._main)
         return min(filter(None, (facts.get("pictures") for facts in self._learned.values())), default=None)
 
+    @property
+    def tested_at(self) -> int | None:
+        """When `--doctor` last tested the main endpoint, which may change how it is best asked."""
+        return self._facts(self._main).get("tested_at")
+
     def remember(self, endpoint: Endpoint, **facts: int | None) -> None:
         known = self._facts(endpoint)
         known.update(facts)

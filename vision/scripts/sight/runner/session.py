@@ -52,10 +52,13 @@ class Session:
         self.parallel_calls = PARALLEL_CALLS
         self.store = Store(settings.home, note, settings.get("VISION_STORE_MB"))
         self.client = Client(settings, self.note_once, max_calls)
+        self.text_masks: Sequence[str] = ()  # patterns of text to black out in every image that is opened
+        self.fell_back = False
         self.offload: Callable[..., Any] | None = None
         # Facts about the endpoint that hold for this run, even if the store cannot save them.
         self.learned: dict[str, str] = {}
         self.learning_lock = threading.Lock()
+        self._closed = False
         self._noted: set[str] = set()
 
     @functools.cached_property
@@ -69,12 +72,13 @@ class Session:
         return open_ocr(self.settings, None if self.dry else self.store, self.note_once)
 
     def close(self) -> None:
+        self._closed = True  # OCR that is still reading ahead is ended here, which is no failure to report
         if "ocr" in vars(self):
             self.ocr.close()
         self.store.close()
 
     def note_once(self, text: str) -> None:
-        if text not in self._noted:
+        if text not in self._noted and not self._closed:
             self._noted.add(text)
             self.note(text)
 
@@ -82,11 +86,17 @@ class Session:
         return self.settings.endpoints()
 
     def open(self, argument: str, masks: Sequence[str] = (), fetch: bool = True) -> Source:
-        source = open_image(argument, self.store, fetch or bool(masks), self.settings.timeout)
+        source = open_image(
+            argument, self.store, fetch or bool(masks or self.text_masks), self.settings.timeout
+        )
         if masks:
             from sight.views.masks import masked
 
-            return self.compute(masked, source, masks)
+            source = self.compute(masked, source, masks)
+        if self.text_masks:
+            from sight.runner.text_masks import without_text
+
+            source = without_text(source, self.text_masks, self.ocr, self.note)
         return source
 
     def compute(self, function: Callable[..., Result], source: Source, *arguments: object) -> Result:
@@ -100,7 +110,8 @@ class Session:
         if source.id:
             # The file of a masked document still holds what was masked.
             data = None if source.page_masks else source.data
-            self.store.put_image(source.id, source.name, data, source.header.width, source.header.height)
+            size = source.header.width, source.header.height
+            self.store.put_image(source.id, source.name, data, *size, source.notes)
 
     def ask(
         self,
@@ -141,6 +152,7 @@ class Session:
         except EndpointError as error:
             if not fallbacks or isinstance(error, (UrlRefusedError, TooManyImagesError)):
                 raise
+            self.fell_back = True
             self.note_once(f"note: asking the fallback, {fallbacks[0].model}, because {error.cause}")
             try:
                 return job(fallbacks[0])

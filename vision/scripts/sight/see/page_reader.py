@@ -11,7 +11,9 @@ from sight.model.reply import Reply
 from sight.prompts import paragraphs
 from sight.runner.session import Session
 from sight.see.legend import Legend
+from sight.see.page_text import PageTexts
 from sight.see.query import Query
+from sight.text import counted
 from sight.views.plan import ViewPlan, plan_raw, plan_views
 from sight.views.sizes import BYTE_BUDGET
 from sight.views.source import Source
@@ -65,10 +67,10 @@ class PageReader:
         self.flaws: list[str] = []
         self.warnings: list[str] = []
         self.model = ""
+        self.texts = PageTexts(session, query)
         self.plans: list[ViewPlan] = []
         self.legend = Legend(sources, [])
         self.parts: list[Part] = []  # those whose notes the answer was made from, if any
-        self.on_request: Callable[[], None] | None = None  # called just before each request
         self._all_frames = page is None
 
     def plan(self, wide_lines: str = "cut", canvas: tuple[int, int] | None = None) -> ViewPlan:
@@ -79,7 +81,7 @@ class PageReader:
         for source in self.sources:
             if self.query.raw and not source.url:
                 plan = plan_raw(source)
-            elif self._all_frames and not source.url and getattr(source, "moving", False):
+            elif self._all_frames and source.moving:
                 from sight.views.frames import plan_frames
 
                 plan = session.compute(plan_frames, source, limit, region, budget)
@@ -87,7 +89,14 @@ class PageReader:
                 plan = session.compute(
                     plan_views, source, limit, region, self.page, wide_lines, budget, canvas
                 )
+            if plan.skipped_changes:
+                self.warnings.append(
+                    f"{counted(plan.skipped_changes, 'frame')} of {source.name} with changes went unseen, "
+                    "so what the answer does not mention may still appear; narrow it with --region or --pages"
+                )
             self.plans.append(plan)
+            for page in [view.page for view in plan.views] if plan.moving else [self.page]:
+                self.texts.include(source, page)
             session.note(f"{title(source)}: {'; '.join(plan.notes)}")
         self.legend = Legend(self.sources, self.plans)
         return self.plans[0]
@@ -138,8 +147,7 @@ class PageReader:
             return None
 
     def read(self, views: list[View], task: str, **options: Any) -> Reply:
-        if self.on_request:
-            self.on_request()
+        self.texts.start()
         notes = [note for plan in self.plans for note in plan.notes]
         reply = self.session.ask(self.sources, views, task, stage=self.query.kind, notes=notes, **options)
         self.model = reply.model

@@ -20,6 +20,7 @@ class Query:
         find: str | None = None,
         tree: str | None = None,
         pages: Sequence[int] | None = None,
+        deadline: float | None = None,
     ) -> None:
         self.question = question.strip().encode("utf-8", "replace").decode()
         self.mode = mode or (None if self.question or find or instructions else "describe")
@@ -29,11 +30,19 @@ class Query:
         self.find = find
         self.tree = tree  # the path of a page's HTML or accessibility snapshot
         self.pages = pages
+        self.deadline = (
+            deadline  # in `time.monotonic()`: OCR that checks the answer is not waited for past it
+        )
 
     @property
     def kind(self) -> str:
         """Its row in the table of modes."""
         return "find" if self.find else self.mode or "question"
+
+    @property
+    def may_be_text_only(self) -> bool:
+        """Whether OCR can answer it when no endpoint is set."""
+        return bool(self.instructions or ALL_MODES[self.kind].from_text)
 
     @property
     def needs_pixels(self) -> bool:
@@ -55,11 +64,21 @@ class Answer:
         self.verdict = verdict
         self.model = ""  # stays empty if no model looked
         self.warnings: list[str] = []  # why a part of it may be wrong
+        self.preparation: list[str] = []  # what was done to each image, for its line on stderr
+        self.settled = True  # False if asking again could check it better
         self.quoted = text  # the part of it that the model says it read in the picture
 
     @property
     def exit_code(self) -> int:
         return EXIT_PARTIAL if self.flaws else self.verdict
+
+
+class InterruptedAnswer(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM came after some pages were read. `answer` holds those."""
+
+    def __init__(self, answer: Answer, cause: KeyboardInterrupt) -> None:
+        self.answer = answer
+        self.cause = cause
 
 
 def task_prompt(query: Query, **values: str) -> str:

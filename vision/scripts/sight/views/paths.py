@@ -10,7 +10,22 @@ from sight.errors import ImageError
 
 # Used only to guess whether an argument names an image. The real type comes from the file's bytes.
 IMAGE_ENDINGS = (
-    *(".png", ".jpg", ".jpeg", ".jfif", ".gif", ".bmp", ".webp", ".ico"),
+    *(
+        ".png",
+        ".apng",
+        ".mp4",
+        ".mov",
+        ".m4v",
+        ".webm",
+        ".mkv",
+        ".jpg",
+        ".jpeg",
+        ".jfif",
+        ".gif",
+        ".bmp",
+        ".webp",
+        ".ico",
+    ),
     *(".avif", ".heic", ".heif", ".tif", ".tiff", ".svg", ".pdf"),
 )
 

@@ -96,8 +96,11 @@ class Picture:
 
     def cut(self, box: Box, label: str = "region") -> View:
         part = ops.crop(self.pixels, box)
-        enlarged = max(1, ENLARGED_SIDE // max(part.size))
-        return self.render(part, box, label, min(MOST_ENLARGED, enlarged))
+        return self.render(part, box, label, self.enlargement(part.size))
+
+    def enlargement(self, size: tuple[int, int]) -> int:
+        """How many times to enlarge a region of this size."""
+        return min(MOST_ENLARGED, max(1, ENLARGED_SIDE // max(size)))
 
     def largest_scale(self, size: tuple[int, int]) -> float:
         """The largest scale at which a part of this size fits in one view."""
@@ -105,13 +108,15 @@ class Picture:
             return min(self.canvas[0] / size[0], self.canvas[1] / size[1])
         return self.limit.scale_for(size)
 
-    def render(self, image: Image, box: Box, label: str, scale: float) -> View:
+    def render(self, image: Image, box: Box, label: str, scale: float, budget: int | None = None) -> View:
         """Encode `image` at `scale`, or at the largest scale that fits."""
         scale = min(scale, self.largest_scale(image.size))
         if scale != 1:
             image = resize(image, *scaled(image.size, scale))
         least = self.canvas or (PADDED_SIDE, PADDED_SIDE)
-        view = encode_view(image, box, label, self.page, lossy=self._lossy, budget=self._budget, canvas=least)
+        view = encode_view(
+            image, box, label, self.page, lossy=self._lossy, budget=budget or self._budget, canvas=least
+        )
         view.may_shrink = not self.canvas
         return view
 

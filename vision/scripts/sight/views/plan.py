@@ -5,7 +5,7 @@ from __future__ import annotations
 from sight.views.boxes import format_box, parse_box
 from sight.views.sizes import BYTE_BUDGET, PictureLimit
 from sight.views.source import Source
-from sight.views.untouched import file_view, fits_as_it_is
+from sight.views.untouched import file_view, fits_as_it_is, needs_no_work
 from sight.views.view import View
 
 
@@ -41,9 +41,7 @@ def plan_views(
     """With a `canvas`, every view is padded to exactly that size."""
     if source.url:
         return ViewPlan(View.of_url(source.url), [], ["passed on as a URL"])
-    header = source.header
-    fits = not (region or canvas) and fits_as_it_is(source, limit, budget)
-    if fits and not (header.has_alpha or header.private):
+    if not (region or canvas) and needs_no_work(source, limit, budget):
         return ViewPlan(file_view(source), [], [*source.notes, "sent as it is"])
 
     from sight.views.legible import make_legible
@@ -52,6 +50,7 @@ def plan_views(
     picture = Picture(source, limit, page, budget, canvas)
     overview = picture.cut(parse_box(region, picture.width, picture.height)) if region else picture.whole()
     tiles: list[View] = []
+    fits = not (region or canvas) and fits_as_it_is(source, limit, budget)
     unchanged = fits and overview.scale == 1 and not picture.flattened
     if not unchanged and overview.mime != "image/webp":
         overview, tiles = make_legible(picture, overview, wide_lines)

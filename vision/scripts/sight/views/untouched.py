@@ -12,11 +12,17 @@ def fits_as_it_is(source: Source, limit: PictureLimit | int | None, budget: int 
     header = source.header
     return (
         header.portable
+        and not header.moving
         and header.orientation == 1
         and min(header.width, header.height) > TOO_SMALL_SIDE
         and as_limit(limit, UNTOUCHED_SIDE).scale_for((header.width, header.height)) >= 1
         and len(source.data) <= budget
     )
+
+
+def needs_no_work(source: Source, limit: PictureLimit | None, budget: int = BYTE_BUDGET) -> bool:
+    header = source.header
+    return fits_as_it_is(source, limit, budget) and not (header.has_alpha or header.private)
 
 
 def file_view(source: Source, data: bytes | None = None) -> View:

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
-from sight.errors import EXIT_NO, BudgetError, EndpointError, VisionError
+from sight.errors import BudgetError, EndpointError, VisionError
 from sight.model.box_format import numbers_of, read_boxes
 from sight.model.json_reply import whole_objects
 from sight.model.json_schema import misshapen
 from sight.model.reply import Reply
+from sight.ocr.page import PageText
+from sight.ocr.search import snap_box
 from sight.prompts import paragraphs, prompt
 from sight.raster.boxes import box_area, centre, padded, shared_area
 from sight.raster.image import Box
 from sight.runner.pool import in_order
 from sight.see.grounding.locator import Locator, view_named, with_locator
+from sight.see.matches import Match, report
+from sight.see.ocr_only import find_as_text
 from sight.see.page_reader import PageReader
-from sight.see.query import Answer, Query
+from sight.see.query import Answer
 from sight.views.boxes import format_box
 from sight.views.view import View
 
@@ -27,39 +29,12 @@ _READABLE_SCALE = 0.6
 _MOST_STRIPS = 4
 
 
-class Match(NamedTuple):
-    box: Box
-    label: str
-    seen_in: Box  # the part of the source that the model was shown
-
-
 def read(reader: PageReader) -> Answer:
-    return with_locator(reader, _find)
+    result, text = find_as_text(reader)
+    return result or with_locator(reader, lambda locator: _find(locator, text))
 
 
-def report(query: Query, found: list[Match], unsure: list[Match], flawed: bool = False) -> Answer:
-    found, unsure = (sorted(matches, key=lambda match: match.box[1::-1]) for matches in (found, unsure))
-    data: dict[str, object] = {"boxes": [list(match.box) for match in found], "matches": _entries(found)}
-    if unsure:
-        data["unsure"] = _entries(unsure)
-    doubt = "a closer look did not confirm " + " or ".join(format_box(match.box) for match in unsure)
-    if found:
-        result = Answer("\n".join(format_box(match.box) for match in found), data)
-        result.warnings += [f"there may be more: {doubt}"] if unsure else []
-    elif unsure:
-        result = Answer("\n".join(f"unsure: {format_box(match.box)}" for match in unsure), data, [doubt])
-    else:
-        where = " in the parts that were read" if flawed else ""
-        result = Answer(f"not found{where}: {query.find}", data, verdict=EXIT_NO)
-    result.quoted = ""
-    return result
-
-
-def _entries(matches: list[Match]) -> list[dict[str, object]]:
-    return [{"box": list(box), "centre": centre(box), "label": label or None} for box, label, _ in matches]
-
-
-def _find(locator: Locator) -> Answer:
+def _find(locator: Locator, text: PageText | None) -> Answer:
     reader, query = locator.reader, locator.reader.query
     target = " ".join(filter(None, (query.find, query.question and f"({query.question})")))
     task = paragraphs(prompt("find", target=target, **locator.wording), prompt("data"))
@@ -84,7 +59,10 @@ def _find(locator: Locator) -> Answer:
             unsure.append(candidate)
         elif _is_new(match, found):
             found.append(match)
-    return report(query, found, [match for match in unsure if _is_new(match, found)], bool(reader.flaws))
+    unsure = [match for match in unsure if _is_new(match, found)]
+    if text:
+        found = [match._replace(box=snap_box(text, match.box, query.find or "")) for match in found]
+    return report(query, found, unsure, bool(reader.flaws))
 
 
 def _candidates(locator: Locator, task: str) -> list[Match]:

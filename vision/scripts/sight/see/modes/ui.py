@@ -8,6 +8,7 @@ from sight.errors import EXIT_DONE, EXIT_NO
 from sight.model.box_format import numbers_of
 from sight.model.json_reply import recover_json, whole_objects
 from sight.model.json_schema import LONG_REPLY_TOKENS, misshapen, text_or_none
+from sight.ocr.search import snap_box
 from sight.prompts import paragraphs
 from sight.raster.boxes import centre, overlap
 from sight.raster.image import Box
@@ -31,6 +32,7 @@ def read(reader: PageReader) -> Answer:
         reader.flaws.append(f"no boxes are given, because {error.cause}")
         task = task_prompt(reader.query, box_key="bbox_2d", box_format="Leave each box empty.")
         elements = _elements(_read_unplaced(reader, task), None)
+    _snap_to_text(reader, elements)
     data: dict[str, object] = {"elements": elements}
     missed_text = ""
     if tree:
@@ -76,6 +78,16 @@ def _elements(parts: list[Part], locator: Locator | None) -> list[dict[str, Any]
             if not (box and any(overlap(box, other) >= SAME_ELEMENT for other in elsewhere)):
                 found.append((words, box, view))
     return [{**words, "box": box and list(box), "centre": box and centre(box)} for words, box, _ in found]
+
+
+def _snap_to_text(reader: PageReader, elements: list[dict[str, Any]]) -> None:
+    placed = [element for element in elements if element["box"] and element["text"]]
+    text = reader.texts.first_in_time() if placed else None
+    if text is None:
+        return
+    for element in placed:
+        box = snap_box(text, tuple(element["box"]), f"{element['text']} {element['type']}")
+        element.update(box=list(box), centre=centre(box))
 
 
 def _confirm(elements: list[dict[str, Any]], tree: list[Element]) -> list[Element]:

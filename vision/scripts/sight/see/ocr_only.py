@@ -1,0 +1,109 @@
+"""Answers that need no model: a label's box, and, when no endpoint is set, the text of a picture."""
+
+from __future__ import annotations
+
+import re
+
+from sight.errors import EXIT_DONE, EXIT_NO, ImageError, UsageError
+from sight.ocr.page import PageText, plain_text
+from sight.ocr.search import find_label
+from sight.prompts import paragraphs
+from sight.see.matches import Match, report
+from sight.see.page_reader import PageReader, title
+from sight.see.query import Answer
+from sight.views.source import Source
+
+_ERROR_WORDS = (
+    r"(?i)error|exception|traceback|\bfail|fatal|panic|denied|refused|invalid|timed out|\bcannot\b|\bcan't\b"
+    r"|could not|unable to|not found|错误|失败|异常|无法"
+)
+_SHORT_TEXT, _MOST_ERROR_LINES = 12, 10
+
+
+def answer_without_model(reader: PageReader) -> Answer:
+    """Raises the missing setting's error if text alone cannot answer."""
+    session, query = reader.session, reader.query
+    wants_text = query.may_be_text_only
+    if not wants_text or not all(map(session.ocr.can_read, reader.sources)):
+        _require_endpoint(
+            reader, "Or, to read text with no model: " + session.ocr.advice if wants_text else ""
+        )
+    for source in reader.sources:
+        reader.texts.include(source, reader.page)
+    pages = [
+        (source, _announced(reader, source, page))
+        for (source, _), page in zip(reader.texts.places, reader.texts.read())
+    ]
+    engine = pages[0][1].engine
+    if query.find:
+        result = _labels(reader, pages[0][1], loose=True)
+        if result.verdict == EXIT_NO and not _is_only_text(query.find):
+            _require_endpoint(
+                reader, "With no model, --find takes only printed text, and that was not found."
+            )
+    else:
+        texts = [
+            _with_error_lines(plain_text(page)) if query.mode == "error" else plain_text(page)
+            for _, page in pages
+        ]
+        headings = [f"[{source.name}]\n" if pages[1:] else "" for source, _ in pages]
+        text = paragraphs(*(heading + (text or "NO TEXT") for heading, text in zip(headings, texts)))
+        result = Answer(
+            text, {"engine": engine}, verdict=EXIT_DONE if any(texts) or query.mode == "ocr" else EXIT_NO
+        )
+    result.warnings.append(
+        f"no model looked: this is from OCR ({engine}), which can misread, and sees nothing but text"
+    )
+    if query.question and not query.instructions:
+        result.warnings.append("the question was not answered, as that needs a model")
+    return result
+
+
+def find_as_text(reader: PageReader) -> tuple[Answer | None, PageText | None]:
+    """The answer, if what is sought is a printed label, and the page's text in any case."""
+    source = reader.sources[0]
+    reader.texts.include(source, reader.page)
+    page = reader.texts.first_in_time()
+    result = _labels(reader, page, loose=False) if page and not reader.query.question else None
+    if not (page and result and result.verdict == EXIT_DONE):
+        return None, page
+    result.preparation = [f"found as text by OCR ({page.engine}); no model looked"]
+    reader.session.note(f"{title(source)}: {result.preparation[0]}")
+    return result, page
+
+
+def _require_endpoint(reader: PageReader, more: str) -> None:
+    try:
+        reader.session.endpoints()
+    except UsageError as error:
+        raise UsageError(error.cause, f"{error.fix} {more}".strip()) from None
+
+
+def _announced(reader: PageReader, source: Source, page: PageText | None) -> PageText:
+    if page is None:
+        raise ImageError(f"{source.name}: OCR failed, and no vision model is set", "Run see.py --doctor.")
+    reader.session.note(f"{title(source)}: {'; '.join([*source.notes, f'read by OCR ({page.engine})'])}")
+    return page
+
+
+def _labels(reader: PageReader, page: PageText, loose: bool) -> Answer:
+    labels = find_label(page, reader.query.find or "", loose)
+    result = report(reader.query, [Match(label.box, label.text, label.box) for label in labels], [])
+    result.data["engine"] = page.engine
+    return result
+
+
+def _is_only_text(what: str) -> bool:
+    """Whether `what` is surely a label. If a description is not printed, the thing may still be there."""
+    what = what.strip()
+    return what[0] in "\"'“‘「`" or not (what[0].islower() or re.match(r"(?i)(the|an?)\s", what))
+
+
+def _with_error_lines(text: str) -> str:
+    """On a full screen, the lines that speak of an error come first."""
+    lines = text.splitlines()
+    found = [" ".join(line.split()) for line in lines if re.search(_ERROR_WORDS, line)]
+    if len(lines) <= _SHORT_TEXT or not found:
+        return text
+    shown = "\n".join(found[-_MOST_ERROR_LINES:])
+    return f"[lines that mention an error]\n{shown}\n\n[all the text]\n{text}"
