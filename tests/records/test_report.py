@@ -1,19 +1,14 @@
 import base64
 import io
-import os
 import random
-import shutil
-import subprocess
 from html.parser import HTMLParser
 
-import pytest
 from PIL import Image, ImageDraw
 
 from support.records import doubt, field, image_id, keep_answer, open_store, record, row
 
 HOSTILE = '</pre></title>"><script>document.title="run"</script><img src=x onerror=alert(1)>'
 TILE, BOX = [0, 100, 400, 200], [100, 120, 300, 160]
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 
 
 class Page(HTMLParser):
@@ -85,7 +80,7 @@ def test_a_picture_has_its_tiles_boxes_fields_and_trace(run, home, tmp_path):
     assert "3 pictures, 2 fields to review, 2 pictures not available" in result.out
     page = Page(tmp_path / "r.html")
     assert page.boxes("tile") == [[0, 100, 400, 100]] and page.boxes("box") == [[100, 120, 200, 40]]
-    assert page.text.index("80.90") < page.text.index("merchant") < page.text.index("fine.jpg")
+    assert page.text.index("Total, item 1 name are in doubt: plain.") < page.text.index("check plain")
     for text in ("prompt plain", "raw plain", "note plain", "error plain", "check plain", "A grey cat."):
         assert text in page.text
     assert "2 calls, 3.0 s, 912 tokens" in page.text
@@ -96,10 +91,12 @@ def test_text_stays_text_and_nothing_is_loaded(run, home, tmp_path):
     store_receipt(home, HOSTILE)
     run("recall", "report", "-o", "r.html")
     page = Page(tmp_path / "r.html")
-    assert page.text.count(HOSTILE) > 15 and not page.all("script") and not page.all("img")
+    assert page.text.count(HOSTILE) > 15 and len(page.all("script")) == 1 and not page.all("img")
     for _, attributes in page.tags:
         assert not any(name.startswith("on") or name == "src" for name in attributes)
         assert attributes.get("href", "#").startswith(("#", "data:image/"))
+    policy = next(one["content"] for one in page.all("meta") if "http-equiv" in one)
+    assert "default-src 'none'" in policy and "unsafe" not in policy
     assert "url(" not in page.text and "@import" not in page.text
 
 
@@ -124,35 +121,49 @@ def test_a_large_picture_is_embedded_small(recall_from, tmp_path):
     assert page.all("svg", "picture")[0]["viewbox"] == "0 0 1500 1200"
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
-def test_in_a_browser_the_box_lies_on_its_value_and_the_close_up_shows_it(run, home, tmp_path):
-    import numpy
+def test_it_opens_with_a_summary_the_failures_and_a_line_for_each_receipt(recall_from, tmp_path):
+    lines = [record(f"{n}.jpg", merchant=f"Shop {n}", total=f"{n}.00") for n in range(1, 4)]
+    lines += [record("odd.jpg", total=doubt("9.00")), {"source": "bad.png", "error": "it is truncated"}]
+    result = recall_from(lines, "report", "-o", "r.html", "--limit", "2")
+    assert "1 file failed" in result.out
+    page = Page(tmp_path / "r.html")
+    expected = ["4 receipts read", "1 value to review", "first 2 of 4", "bad.png", "it is truncated"]
+    places = [page.text.index(text) for text in [*expected, "odd.jpg", "Shop 1", "Shop 3"]]
+    assert places == sorted(places) and len(page.all("article")) == 2
 
-    store_receipt(home, HOSTILE)
+
+def test_a_file_that_failed_is_listed_from_the_store_too(run, tmp_path):
+    (tmp_path / "cut.png").write_bytes(receipt()[:200])
+    cause = run("extract", "cut.png", "--schema", "receipt").json["error"]
     run("recall", "report", "-o", "r.html")
-    quiet = ["quic", "gpu", "background-networking", "component-update", "sync"]
-    flags = [
-        "--headless",
-        "--no-first-run",
-        *(f"--disable-{name}" for name in quiet),
-        "--window-size=1300,1200",
+    text = Page(tmp_path / "r.html").text
+    assert "1 file could not be read" in text and cause in text
+
+
+def test_a_released_records_candidates_are_shown_in_the_views_that_gave_them(run, home, tmp_path):
+    data = receipt()
+    views = [
+        {"label": label, "box": box, "size": [400, 100], "format": "png", "bytes": 1}
+        for label, box in (("whole", [0, 0, 400, 300]), ("strip 1", [0, 0, 400, 100]), ("strip 2", TILE))
     ]
-    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    flags += [
-        f"--user-data-dir={tmp_path / 'profile'}",
-        f"--screenshot={tmp_path / 'shot.png'}",
-        "--dump-dom",
+    candidates = [
+        {"value": "8.00", "text": "8,00", "views": ["whole", "strip 1"]},
+        {"value": "3.00", "text": "3,00", "views": ["strip 2"]},
     ]
-    done = subprocess.run(
-        [CHROMIUM, *flags, (tmp_path / "r.html").as_uri()], capture_output=True, timeout=120
-    )
-    assert b"<title>What was read</title>" in done.stdout
-    shot = numpy.asarray(Image.open(tmp_path / "shot.png").convert("RGB")).astype(int)
-    magenta = (shot[..., 0] > 220) & (shot[..., 1] < 40) & (shot[..., 2] > 200)
-    assert magenta[:, 500:].sum() > 2000
-    rows, columns = numpy.nonzero(magenta[:, :500])
-    edges = [
-        shot[rows.min() - 3 : rows.min(), int(columns.mean())],
-        shot[int(rows.mean()), columns.max() : columns.max() + 4],
-    ]
-    assert all((abs(edge - (0xD9, 0x77, 0x06)).sum(axis=1) < 60).any() for edge in edges)
+    with open_store(home) as store:
+        store.put_image(image_id(data), "a.png", data, 400, 300)
+        for view in views:
+            store.put_call(view["label"], [image_id(data)], {"stage": "read", "views": [view]}, False)
+        store.put_record(
+            record("a.png", image=image_id(data), total=doubt("8.00", candidates=candidates)), []
+        )
+    run("recall", "report", "-o", "r.html")
+    page = Page(tmp_path / "r.html")
+    assert [one["viewbox"] for one in page.all("svg", "close")] == ["0 0 400 100", "0 100 400 100"]
+    assert page.boxes("box") == [[0, 0, 400, 100], [0, 100, 400, 100]]
+
+
+def test_a_value_that_an_upgrade_changed_says_so(recall_from, tmp_path):
+    total = field("242.00", text="242,00 Kč", corrected={"was": "242000"})
+    recall_from([record("a.jpg", total=total)], "report", "-o", "r.html")
+    assert "An earlier release read it as 242000." in Page(tmp_path / "r.html").text

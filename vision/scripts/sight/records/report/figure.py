@@ -5,34 +5,31 @@ from __future__ import annotations
 import base64
 import math
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 from sight.errors import VisionError
 from sight.raster.image import Box
 from sight.records.report.markup import Markup, tag
+from sight.records.report.places import Place, area
 from sight.store.archive import Archive
-from sight.store.merge import REVIEW
 from sight.views.picture import Picture
 from sight.views.source import Source, from_bytes, load
 from sight.views.untouched import fits_as_it_is
 
 MAX_SIDE = 4000
 _PIXELS_PER_BYTE = 4
-_BOX_CLOSE_UP, _TILE_CLOSE_UP = (280, 48), (300, 160)  # maximum sizes, in CSS pixels
+# The largest sizes of close-ups, in CSS pixels.
+_DOUBT, _ROUGH_DOUBT, _SETTLED = (400, 96), (400, 300), (260, 40)
 
 
-@dataclass
-class Mark:
-    """Where a field was read: its own box if `is_exact`, otherwise the box of the view it came from."""
+class Mark(NamedTuple):
+    """`key` ties the box to its row, and `label` is drawn beside it."""
 
-    number: int
+    key: str
+    label: str
     status: str
-    box: Box
-    page: int
-    is_exact: bool
+    place: Place
 
 
 class Figure:
@@ -48,9 +45,10 @@ class Figure:
         else:
             self._view = picture.thumbnail(round(math.sqrt(pixels * long / short)))
 
-    def draw(self, tiles: Iterable[tuple[str, Box]], marks: Iterable[Mark]) -> Markup:
+    def definition(self) -> Markup:
+        """The picture's bytes, which the drawing and every close-up refer to."""
         view = self._view
-        image = tag(
+        return tag(
             "image",
             id=self.name,
             width=round(self.width * view.width / view.content[0], 2),
@@ -58,57 +56,78 @@ class Figure:
             preserveAspectRatio="none",
             href=f"data:{view.mime};base64,{base64.b64encode(view.data).decode()}",
         )
+
+    def draw(self, title: str, tiles: Iterable[tuple[str, Box]], marks: Iterable[Mark]) -> Markup:
         return tag(
             "svg.picture",
-            image,
+            tag("use", href=f"#{self.name}"),
             [_rectangle("rect.tile", box, tag("title", label)) for label, box in tiles],
             self._marks(marks),
             viewBox=f"0 0 {self.width} {self.height}",
             role="img",
+            aria_label=title,
         )
 
-    def close_up(self, mark: Mark) -> Markup | None:
-        # A close-up of a whole tile is large, so it is shown only for fields under review.
-        if not self._is_small(mark) or not (mark.is_exact or mark.status == REVIEW):
+    def close_up(self, place: Place, in_doubt: bool) -> Markup | None:
+        """A doubtful value is shown with its box and the rest of its line, which says what it is."""
+        if not (in_doubt or (place.is_exact and self._is_small(place))):
             return None
-        left, top, right, bottom = mark.box
-        margin = min(right - left, bottom - top) // 2 if mark.is_exact else 0  # models' boxes are loose
-        left, top = max(0, left - 2 * margin), max(0, top - margin)
-        width, height = min(self.width, right + 2 * margin) - left, min(self.height, bottom + margin) - top
+        left, top, right, bottom = place.box
+        line = min(right - left, bottom - top) if place.is_exact else 0
+        if in_doubt and line:
+            width = min(self.width, max(right - left + 2 * line, 20 * line))
+            # A label stands to the left of its figure.
+            left = max(0, min(right + line, self.width) - width)
+            right, top, bottom = left + width, top - line, bottom + line
+        else:
+            left, top, right, bottom = left - line, top - line // 3, right + line, bottom + line // 3
+        left, top = max(0, left), max(0, top)
+        width, height = min(self.width, right) - left, min(self.height, bottom) - top
         if width <= 0 or height <= 0:
             return None
-        max_size = _BOX_CLOSE_UP if mark.is_exact else _TILE_CLOSE_UP
-        scale = min(max_size[0] / width, max_size[1] / height)
+        most = _SETTLED if not in_doubt else _DOUBT if place.is_exact else _ROUGH_DOUBT
+        scale = min(most[0] / width, most[1] / height)
         return tag(
             "svg.close",
             tag("use", href=f"#{self.name}"),
+            _rectangle("rect.spot", place.box) if in_doubt and place.is_exact else None,
             viewBox=f"{left} {top} {width} {height}",
             width=round(width * scale),
             height=round(height * scale),
+            role="img",
+            aria_label="close-up of where it was read",
         )
 
-    def _is_small(self, mark: Mark) -> bool:
-        left, top, right, bottom = mark.box
-        return (right - left) * (bottom - top) <= self.width * self.height / 2
+    def _is_small(self, place: Place) -> bool:
+        return area(place.box) <= self.width * self.height / 2
 
     def _marks(self, marks: Iterable[Mark]) -> Iterator[Markup]:
-        """Draw each box with its number beside it. Numbers that share a tile line up in its corner."""
-        radius = round(self.width / 50, 1)
-        taken: Counter[Box] = Counter()
-        for mark in marks:
-            left, top, right, bottom = mark.box
-            parts = [_rectangle("rect.box", mark.box)]
-            if mark.number and self._is_small(mark):
-                if mark.is_exact:
-                    beside = left - 1.4 * radius if left > 2.4 * radius else right + 1.4 * radius
-                    x, y = min(beside, self.width - radius), (top + bottom) / 2
+        """Draws each box, with its label beside it and clear of the labels before."""
+        radius = round(self.width / 38, 1)
+        taken: list[tuple[float, float]] = []
+        for key, label, status, place in marks:
+            left, top, right, bottom = place.box
+            parts = [_rectangle("rect.box", place.box)]
+            if label and self._is_small(place):
+                if not place.is_exact:
+                    x, y, step = right - 1.2 * radius, top + 1.2 * radius, -2.1 * radius
+                elif left > 2.4 * radius and right > self.width - 4.5 * radius:
+                    x, y, step = left - 1.3 * radius, (top + bottom) / 2, -2.1 * radius
                 else:
-                    x, y = left + radius * (1.4 + 2.3 * taken[mark.box]), top + 1.4 * radius
-                    taken[mark.box] += 1
+                    x, y, step = (
+                        min(right + 1.3 * radius, self.width - radius),
+                        (top + bottom) / 2,
+                        2.1 * radius,
+                    )
+                while any(math.dist((x, y), other) < 1.9 * radius for other in taken[-20:]):
+                    x += step
+                taken.append((x, y))
                 x, y = round(x, 1), round(y, 1)
                 parts.append(tag("circle", cx=x, cy=y, r=radius))
-                parts.append(tag("text", mark.number, x=x, y=y, style=f"font-size:{radius * 1.25:.1f}px"))
-            yield tag(f"g.mark.{mark.status}.n{mark.number}" + ".rough" * (not mark.is_exact), parts)
+                parts.append(
+                    tag("text", label, x=x, y=y, font_size=round(radius * min(1.2, 2.1 / len(label)), 1))
+                )
+            yield tag(f"g.mark.{status}" + ".rough" * (not place.is_exact), parts, data_mark=key)
 
 
 def find_source(archive: Archive, image: str, name: str) -> Source | None:
@@ -123,14 +142,6 @@ def find_source(archive: Archive, image: str, name: str) -> Source | None:
             return None
         return source if source.id == image else None
     return None
-
-
-def as_box(value: Any) -> Box | None:
-    is_four = isinstance(value, list) and len(value) == 4
-    if not (is_four and all(isinstance(one, (int, float)) and 0 <= one < 1e9 for one in value)):
-        return None
-    left, top, right, bottom = map(round, value)
-    return (left, top, right, bottom) if right > left and bottom > top else None
 
 
 def _rectangle(name: str, box: Box, *children: object) -> Markup:

@@ -1,27 +1,33 @@
-"""The report: one HTML file with no script, which loads nothing."""
+"""The report: one HTML file, which loads nothing and runs only its own script."""
 
 from __future__ import annotations
 
+import base64
 import contextlib
+import hashlib
+import os
+import re
+import sys
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from sight.errors import VisionError
-from sight.files import read_asset
+from sight.files import SKILL_FOLDER, read_asset
 from sight.records.collection import RecordSet
 from sight.records.duplicates import duplicates_by_image
-from sight.records.report.card import Card, review_count
+from sight.records.report.card import Card
+from sight.records.report.doubts import other_answers
 from sight.records.report.markup import Markup, join, tag
+from sight.records.report.overview import Listed, overview, review_count
 from sight.runner.pool import in_order
 from sight.runner.processes import ProcessPool
 from sight.store.archive import Archive
-from sight.store.merge import ABSENT, REVIEW, VERIFIED, Record, each_field
+from sight.store.merge import Record
 from sight.text import counted
 
-# Each picture gets an even share of the page's pixels, within these bounds.
-_PAGE_PIXELS, _MAX_PIXELS, _MIN_PIXELS = 200_000_000, 1_200_000, 250_000
-_LINKED_FIELDS = 40
+# The pictures share the page's pixels, within these bounds. One with a doubt gets several shares,
+# since its close-ups have to be read.
+_PAGE_PIXELS, _MAX_PIXELS, _MIN_PIXELS, _DOUBT_SHARES = 200_000_000, 1_200_000, 150_000, 4
 _PROGRESS_SECONDS = 10
 
 
@@ -37,45 +43,44 @@ def build_report(
     duplicates = duplicates_by_image(record_set.records)
     images = sorted(
         dict.fromkeys([*records, *other_images]),
-        key=lambda image: not (review_count(records.get(image)) or image in duplicates),
+        key=lambda image: (not review_count(records.get(image)), image not in duplicates),
     )
     anchors = {image: f"p{number}" for number, image in enumerate(images[:limit], 1)}
-    cards, sources, missing, last_note = [], [], 0, time.monotonic()
+    cards, pictures, sources, missing, last_note = [], [], {}, 0, time.monotonic()
     for image, card in _cards(archive, records, anchors):
-        duplicate, remark = duplicates.get(image), None
-        if duplicate:
-            target = "#" + anchors.get(duplicate["image"], "")
-            link = tag("a", duplicate.get("source") or duplicate["image"], href=target)
-            reason = ": same merchant, date and total. Sums do not merge them."
-            remark = join(["Looks like the same receipt as ", link, reason])
-        cards.append(card.html(remark))
-        sources.append(card.source)
+        cards.append(card.html(_duplicate_remark(duplicates.get(image), anchors)))
+        pictures += [figure.definition() for figure in card.figures.values()]
+        sources[image] = card.source
         missing += bool(card.missing)
         if time.monotonic() - last_note > _PROGRESS_SECONDS:
             last_note = time.monotonic()
             note(f"{len(cards)} of {len(anchors)} pictures drawn")
-    scope = counted(len(images), "picture")
+    for image in images[limit:]:
+        stored = None if image in records else archive.stored_image(image)
+        sources[image] = str(records.get(image, {}).get("source") or (stored.name if stored else image))
+    listed = [Listed(sources[one], records.get(one), anchors.get(one), one in duplicates) for one in images]
+    page = _fill(join(overview(record_set, listed)), join(cards), join(pictures))
+    summary = counted(len(images), "picture")
     if len(images) > limit:
-        scope = f"{limit:,} of {scope} (see --limit)"
-    statuses = Counter(field["status"] for record in record_set.records for _, field in each_field(record))
-    body = [_heading(scope, statuses, len(record_set.failed)), _unread(record_set), tag("main", cards)]
-    before, _, after = read_asset("report", "page.html").partition("<!-- content -->")
-    before = before.replace("/* style */", read_asset("report", "style.css") + _hover_rules())
-    summary = f"{scope}, {counted(statuses[REVIEW], 'field')} to review"
+        summary = f"{limit:,} of {summary} (see --limit)"
+    summary += f", {counted(sum(map(review_count, records.values())), 'field')} to review"
     if missing:
         summary += f", {counted(missing, 'picture')} not available"
-    return (before + join(body) + after).encode("utf-8", "replace"), sources, summary
+    if record_set.failed:
+        summary += f", {counted(len(record_set.failed), 'file')} failed"
+    return page.encode("utf-8", "replace"), list(sources.values()), summary
 
 
 def _cards(
     archive: Archive, records: dict[str, Record], anchors: dict[str, str]
 ) -> Iterator[tuple[str, Card]]:
     """Yields the cards in order. Large photos are shrunk in parallel processes."""
-    pixels = max(_MIN_PIXELS, min(_MAX_PIXELS, _PAGE_PIXELS // max(1, len(anchors))))
+    shares = {image: _DOUBT_SHARES if review_count(records.get(image)) else 1 for image in anchors}
+    share = max(_MIN_PIXELS, _PAGE_PIXELS // max(1, sum(shares.values())))
 
     def make(image: str) -> Card:
         card = Card(archive, image, records.get(image), anchors[image])
-        card.load_figures(pool, pixels)
+        card.load_figures(pool, min(_MAX_PIXELS, share * shares[image]))
         return card
 
     with contextlib.closing(ProcessPool()) as pool:
@@ -85,48 +90,36 @@ def _cards(
             yield image, card
 
 
-def _heading(scope: str, statuses: Counter[str], failed: int) -> Markup:
-    counts = [
-        (REVIEW, statuses[REVIEW], "to review"),
-        (VERIFIED, statuses[VERIFIED], VERIFIED),
-        (ABSENT, statuses[ABSENT], ABSENT),
-    ]
-    counts = counts * bool(statuses) + [("failed", failed, "failed")] * bool(failed)
-    return tag(
-        "header.top",
-        tag(
-            "div",
-            tag("h1", "What was read"),
-            tag("p.faint", f"{scope}, doubtful ones first · {time.strftime('%Y-%m-%d %H:%M')}"),
-            tag(
-                "p.legend",
-                tag("span.key.tile"), "a tile sent to the model",
-                tag("span.key.review"), "a doubtful value",
-                tag("span.key.verified"), "a verified one",
-            ),
-        ),
-        [tag(f"div.count.{css}", tag("b", f"{count:,}"), label) for css, count, label in counts],
-    )  # fmt: skip
+def _duplicate_remark(duplicate: Record | None, anchors: dict[str, str]) -> Markup | None:
+    if duplicate is None:
+        return None
+    target = "#" + anchors.get(duplicate["image"], "list")
+    link = tag("a", duplicate.get("source") or duplicate["image"], href=target)
+    reason = ": same merchant, date and total. Sums do not merge them."
+    return join(["Looks like the same receipt as ", link, reason])
 
 
-def _unread(record_set: RecordSet) -> Markup | None:
-    rows = [
-        tag(
-            "tr",
-            tag("th", line["source"]),
-            tag("td", str(line.get("error") or f"skipped: {line['skipped']}")),
-        )
-        for line in [*record_set.failed, *record_set.skipped]
-    ]
-    title = tag("summary", tag("b", "Not read"), " ", counted(len(rows), "file"))
-    return (
-        tag("details.unread", title, tag("table", rows), open="" if record_set.failed else None)
-        if rows
-        else None
-    )
+def _fill(top: Markup, cards: Markup, pictures: Markup) -> str:
+    style, script = read_asset("report", "style.css"), read_asset("report", "script.js")
+    home = os.environ.get("VISION_HOME")
+    parts = {
+        "style": style,
+        "script": script,
+        "style_hash": _hash(style),
+        "script_hash": _hash(script),
+        "overview": top,
+        "cards": cards,
+        "pictures": pictures,
+        "answers": other_answers("", has_options=False),
+        # The command is pasted into a terminal that may have another folder and other settings.
+        "python": join(sys.executable),
+        "recall": join(os.path.join(SKILL_FOLDER, "scripts", "recall.py")),
+        "home": join(os.path.abspath(os.path.expanduser(home)) if home else ""),
+        "shell": "powershell" if os.name == "nt" else "posix",
+        "identity": _hash(cards),
+    }
+    return re.sub(r"\{\{(\w+)\}\}", lambda slot: parts[slot[1]], read_asset("report", "page.html"))
 
 
-def _hover_rules() -> str:
-    """CSS that highlights a field's box in the picture when the pointer is over its row."""
-    places = (f"article:has(tr.n{number}:hover) .n{number} .box" for number in range(1, _LINKED_FIELDS + 1))
-    return ",".join(places) + "{fill-opacity:.28;stroke-opacity:1;stroke-width:3px}"
+def _hash(text: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode("utf-8", "replace")).digest()).decode()

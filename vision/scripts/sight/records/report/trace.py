@@ -1,20 +1,22 @@
-"""How a picture was read: each call with its views, prompt and raw reply, then each check."""
+"""How a picture was read: why values are in doubt, each check, then each call with its prompt and reply."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
 
-from sight.records.report.markup import Markup, tag
+from sight.records.report.doubts import Doubt
+from sight.records.report.markup import Markup, sentence, tag
 from sight.records.times import show_time
 from sight.store.archive import Call, StoredRecord
+from sight.store.merge import Record
 from sight.text import counted
 
 _MAX_TEXT = 20_000
 _VERDICTS = {True: ("verified", "passed"), False: ("review", "failed"), None: ("absent", "not applied")}
 
 
-def trace(calls: Sequence[Call], readings: Sequence[StoredRecord]) -> Markup:
+def trace(calls: Sequence[Call], readings: Sequence[StoredRecord], doubts: Sequence[Doubt]) -> Markup:
     if not calls and not readings:
         return tag("p.trace.faint", "No trace of this picture is in the store.")
     checks = sum(len(reading.checks) for reading in readings)
@@ -22,8 +24,23 @@ def trace(calls: Sequence[Call], readings: Sequence[StoredRecord]) -> Markup:
     return tag(
         "details.trace",
         tag("summary", tag("b", "Trace"), f" {cost(calls)}", checked),
-        tag("ol", [_call(call) for call in calls], [_reading(reading) for reading in readings]),
+        tag("ul.causes", _causes(doubts)) if doubts else None,
+        tag("ol", [_reading(reading) for reading in readings], [_call(call) for call in calls]),
     )
+
+
+def _causes(doubts: Sequence[Doubt]) -> list[Markup]:
+    titles: dict[str, list[str]] = {}
+    for doubt in doubts:
+        titles.setdefault("; ".join(doubt.reasons), []).append(doubt.title.lower())
+    return [
+        tag("li", sentence(f"{', '.join(names)} {'is' if len(names) == 1 else 'are'} in doubt: {reason}"))
+        for reason, names in titles.items()
+    ]
+
+
+def readers_of(record: Record) -> str:
+    return " and ".join(str(record[key]) for key in ("model", "ocr") if record.get(key))
 
 
 def cost(calls: Sequence[Call]) -> str:
@@ -80,7 +97,7 @@ def _reading(reading: StoredRecord) -> Markup:
     values = [
         f"{name}: {one['value']}" for name, one in record["fields"].items() if one.get("value") is not None
     ]
-    facts = tag("span.faint", f"{show_time(reading.at)} · {record.get('model')}")
+    facts = tag("span.faint", f"{show_time(reading.at)} · {readers_of(record)}")
     return tag(
         "li",
         tag("h4", f"checks of the {record['schema']}", facts),
