@@ -52,9 +52,20 @@ def test_an_answer_of_see_is_found_and_is_one_entry(run, endpoint, tmp_path):
         ("上海增值税专用发票，合计壹佰圆", ["发票", "票", "增值税", "上海 合计", "发票?"], ["票发", "北京"]),
         ("東京駅でﾗｰﾒﾝの領収書", ["東京", "駅", "ラーメン", "領収書"], ["京都", "ラメ"]),
         ("영수증을 받았다 ใบเสร็จรับเงิน", ["영수증", "ใบเสร็จ"], ["수영"]),
-        ("STRASSE Café МОСКВА İzmir", ["straße", "cafe", "москва", "izmir"], ["caf"]),
+        ("STRASSE Café МОСКВА İzmir", ["straße", "cafe", "москва", "izmir", "caf", "моск"], ["afe", "c"]),
         ("Two invoices, RM80.90，ＡＢＣ公司", ["invoice", "80.90", "rm", "abc", "abc公司"], ["80.09", "8"]),
         ("TypeError: user_id is not defined", ["user_id", "typeerror:", "NOT"], ["id_user"]),
+        ("Stromrechnung, payment, connection", ["Strom", "pay", "connecti", "st pay"], ["rechnung", "pai"]),
+        (
+            "parseHTTPReply(größeÄndern)",
+            ["http", "replies", "HttpReply", "parsehttp", "ändern"],
+            ["ttp", "ReplyHttp"],
+        ),
+        (
+            "C:\\Users\\src/card_reader.py",
+            ["src", "reader", "src/card_re", "cardReader", "users"],
+            ["src/reader"],
+        ),
     ],
 )
 def test_words_are_found_in_any_script_and_case(home, text, hits, misses):
@@ -288,14 +299,72 @@ def test_forget_by_age_then_everything(run, home, days_ago):
     assert b"wkvjxzq" not in bytes_in(home) and (home / "settings.json").exists()
 
 
-def test_forget_names_a_masked_copy_that_stays(run, tmp_path):
+@pytest.fixture
+def card(run, tmp_path):
+    """card.png, seen whole and masked. Returns the two ids."""
     from PIL import Image
 
     Image.new("RGB", (64, 64), "red").save(tmp_path / "card.png")
+    return [run("see", "card.png", *mask, "--json").json["image"] for mask in ([], ["--mask", "0,0,9,9"])]
+
+
+def test_forget_by_id_names_a_masked_copy_that_stays(run, card):
+    assert card[1] in run("recall", "forget", card[0]).err
+    assert ids(run("recall", "list")) == card[1:]
+
+
+@pytest.mark.parametrize("is_gone", [False, True])
+def test_a_files_name_reaches_its_masked_copies(run, home, tmp_path, card, is_gone):
+    twice = run("see", card[1], "--mask", "9,9,20,20", "--json").json["image"]
+    keep(home, record("card.png", image=card[1], total="1.00"))
+    if is_gone:
+        (tmp_path / "card.png").unlink()
+    assert twice in run("recall", "show", "card.png").out
+    assert run("recall", "confirm", "card.png", "total", "2.00").out.startswith(f"{card[1]} total: 2.00")
+    assert run("recall", "forget", "card.png").out == "forgot 3 pictures; 0 left\n"
+
+
+def test_another_picture_of_the_same_name_is_not_taken_for_a_copy(run, home, tmp_path, card):
+    from PIL import Image
+
+    keep(home, record("card.png", image=card[1], total="1.00"))
+    Image.new("RGB", (64, 64), "blue").save(tmp_path / "card.png")
     run("see", "card.png")
-    masked = run("see", "card.png", "--mask", "0,0,9,9", "--json").json["image"]
-    assert masked in run("recall", "forget", "card.png").err
-    assert ids(run("recall", "list")) == [masked]
+    assert run("recall", "confirm", "card.png", "total", "2.00").code == 2
+    (tmp_path / "card.png").rename(tmp_path / "moved.png")
+    assert "several pictures" in run("recall", "forget", "card.png").err
+    assert run("recall", "forget", "moved.png").out == "forgot 1 picture; 2 left\n"
+
+
+def test_files_that_failed_are_kept_until_read_or_forgotten(run, endpoint, tmp_path):
+    from support.endpoint import failure
+    from support.forms import RECEIPT, draw, strong
+
+    draw().save(tmp_path / "late.png")
+    (tmp_path / "broken.png").write_text("not a picture")
+    endpoint.reply(failure(400, "no such luck"))
+    run("extract", "late.png", "broken.png", "mistyped.png", "--schema", "receipt")
+    assert run("recall", "list").out.count("[failed]") == 2
+    run("recall", "report", "-o", "r.html")
+    page = (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "no such luck" in page and "broken.png" in page
+    endpoint.reply(strong(RECEIPT))
+    run("extract", "late.png", "--schema", "receipt")
+    assert [one["source"] for one in run("recall", "sum", "total").json["failed"]["listed"]] == ["broken.png"]
+    assert run("recall", "forget", "broken.png").code == 0
+    assert run("recall", "sum", "total").json["complete"]
+
+
+@pytest.mark.parametrize("left", [b"garbage" * 100, b""])
+def test_a_sum_without_the_confirmed_values_is_not_complete(run, home, tmp_path, left):
+    with open_store(home) as store:
+        store.put_image(image_id("a.jpg"), "a.jpg", b"pixels", 1, 1)
+    file = write_lines(tmp_path / "r.jsonl", keep(home, record("a.jpg", total="30.90")))
+    run("recall", "confirm", image_id("a.jpg"), "total", "80.90")
+    (home / "store.sqlite3").write_bytes(left)
+    sums = run("recall", "sum", "total", "--from", file).json
+    assert not sums["complete"] and "is damaged" in sums["store_error"]
+    assert "1 marked to review" in run("recall", "export", "-o", "out.csv", "--from", file).out
 
 
 def test_forget_takes_pictures_whose_database_is_gone(run, home):

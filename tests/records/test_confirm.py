@@ -1,5 +1,6 @@
 import pytest
 
+from support.forms import RECEIPT, draw, misread, strong
 from support.records import doubt, field, image_id, keep, record, row
 
 A, B = image_id("a.jpg"), image_id("b.jpg")
@@ -46,3 +47,26 @@ def test_any_text_can_be_a_value(run, stored, text):
 def test_flags_may_come_first(run, stored):
     assert "tax: absent" in run("recall", "confirm", "--absent", A, "tax").out
     assert "total: 1234," in run("recall", "confirm", "--locale", "de-DE", A, "total", "1.234").out
+
+
+def test_values_may_be_percent_encoded(run, stored):
+    result = run("recall", "confirm", "--encoded", A, "merchant", "--value=%22Caf%C3%A9%22%20100%25")
+    assert 'merchant: "Café" 100%, confirmed' in result.out
+
+
+def test_rules_are_judged_again_after_each_decision(run, endpoint, tmp_path):
+    draw().save(tmp_path / "a.png")
+    endpoint.reply(strong(misread(misread(RECEIPT, " 1.20", " 7.20"), '"1.20', '"7.20')))
+    (tmp_path / "r.jsonl").write_text(run("extract", "a.png", "--schema", "receipt").out, encoding="utf-8")
+
+    def summed():
+        return [
+            run("recall", "sum", "total", *source).json["summed"] for source in ([], ["--from", "r.jsonl"])
+        ]
+
+    assert summed() == [0, 0]
+    run("recall", "confirm", "a.png", "tax", "1.20")
+    assert summed() == [1, 1] and "fails" not in run("recall", "show", "a.png").out
+    assert "(review)" not in run("recall", "search", "Corner").out
+    run("recall", "confirm", "a.png", "tax", "3.00")
+    assert summed() == [0, 0] and "tax 3.00 = total 21.20" in run("recall", "show", "a.png").out

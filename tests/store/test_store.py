@@ -261,6 +261,7 @@ def test_a_kill_at_any_moment_loses_nothing_finished(home):
 def test_a_migration_is_applied_whole_or_not_at_all(home, monkeypatch):
     use_everything(home)
     steps, version = list(migrations.MIGRATIONS), len(migrations.MIGRATIONS)
+    monkeypatch.setattr(database, "LEAST_TO_WRITE", version + 1)
     monkeypatch.setattr(database, "MIGRATIONS", [*steps, ("CREATE TABLE later (x)", "nonsense")])
     assert len(use_everything(home)[1]) == 1
     assert query(home, "PRAGMA user_version") == [(version,)]

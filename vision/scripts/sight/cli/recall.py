@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from argparse import Namespace
 
 from sight.cli.console import emit, emit_json, note, run
 from sight.cli.recall_arguments import parse_arguments
-from sight.errors import EXIT_DONE, EXIT_NO, UsageError
+from sight.errors import EXIT_DONE, EXIT_NO, UsageError, VisionError
 from sight.files import write_atomically
 from sight.model.settings import load_settings
 from sight.records.times import parse_time
@@ -18,9 +19,11 @@ from sight.text import clip, counted
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sight.records.collection import RecordSet
+    from sight.records.meaning import Related
     from sight.records.sums import Sums
 
 MAX_QUERY = 2000
+EMBED_SECONDS = 30.0  # without VISION_TIMEOUT; hits by words are waiting
 
 
 def main() -> int:
@@ -29,15 +32,30 @@ def main() -> int:
 
 def _recall(arguments: list[str]) -> int:
     options = parse_arguments(arguments)
-    archive = Archive(load_settings().home)
+    options.settings = load_settings()
+    if options.command == "forget":
+        from sight.cli.recall_forget import run_forget
+
+        return run_forget(options.settings.home, options)
+    archive = Archive(options.settings.home)
     try:
         return _COMMANDS[options.command](archive, options)
     finally:
-        archive.database.close()
+        with contextlib.closing(archive.database):
+            is_told = getattr(options, "corrected", False)
+            if archive.database.migrated_from and not is_told:
+                _tell_of_corrections(archive)
+
+
+def _tell_of_corrections(archive: Archive) -> None:
+    from sight.records.corrections import notice, stored_corrections
+
+    if lines := stored_corrections(archive):
+        note(notice(lines, "the store") + "\nrecall.py list --corrected shows them again.")
 
 
 def _search(archive: Archive, options: Namespace) -> int:
-    from sight.records.listing import explain_no_match, search
+    from sight.records.listing import explain_no_match, search_words, show_hits
 
     query, scope = " ".join(options.words), _scope(options)
     if not query.strip():
@@ -45,74 +63,82 @@ def _search(archive: Archive, options: Namespace) -> int:
     if len(query) > MAX_QUERY:
         raise UsageError(f"the query is longer than {MAX_QUERY} characters", "Search for a few of its words.")
     words = list(dict.fromkeys(query.split()))
-    lines = search(archive, words, scope, options.limit)
-    if not lines:
-        note(explain_no_match(archive, words, scope))
-        return EXIT_NO
-    emit("\n".join(lines))
-    return EXIT_DONE
+    count, hits = search_words(archive, words, scope, options.limit)
+    related = _search_by_meaning(archive, options, {entry.image for entry in hits})
+    if hits or related:
+        emit("\n".join(show_hits(words, count, hits, related)))
+    if hits or any(one.is_close for one in related):
+        return EXIT_DONE
+    note(explain_no_match(archive, words, scope))
+    return EXIT_NO
+
+
+def _search_by_meaning(archive: Archive, options: Namespace, found: set[str]) -> list[Related]:
+    """Fills the room that the hits by words have left."""
+    settings, room = options.settings, options.limit - len(found)
+    if options.words_only or not (room and settings.get("VISION_EMBED_MODEL")) or archive.is_empty():
+        return []
+    from sight.records.meaning import MeaningSearch
+
+    try:
+        seconds = settings.timeout if settings.get("VISION_TIMEOUT") else EMBED_SECONDS
+        search = MeaningSearch(archive, settings.embedding_endpoint(), seconds, note)
+        return search.find(" ".join(options.words), _scope(options), room, found)
+    except VisionError as error:
+        note(f"warning: searched by words only, not by meaning: {error.one_line}")
+        return []
 
 
 def _list(archive: Archive, options: Namespace) -> int:
+    from sight.records.corrections import stored_corrections
     from sight.records.listing import list_images
 
-    emit("\n".join(list_images(archive, _scope(options), options.limit)))
+    if options.corrected:
+        lines = stored_corrections(archive)
+        part = f"; showing {options.limit} (see --limit)" if len(lines) > options.limit else ""
+        emit("\n".join([*lines[: options.limit], counted(len(lines), "value") + part]))
+    else:
+        emit("\n".join(list_images(archive, _scope(options), options.limit)))
+    return EXIT_DONE
+
+
+def _usage(archive: Archive, options: Namespace) -> int:
+    from sight.records.listing import describe_usage
+    from sight.store.pictures import DEFAULT_MEGABYTES
+
+    emit(
+        "\n".join(describe_usage(archive, options.settings.get("VISION_STORE_MB") or str(DEFAULT_MEGABYTES)))
+    )
     return EXIT_DONE
 
 
 def _show(archive: Archive, options: Namespace) -> int:
+    from sight.cli.recall_pictures import find_pictures
     from sight.records.detail import describe_image
 
-    image = _image_id(options.image)
-    lines = describe_image(archive, image, options.full)
-    if not lines:
-        note(f"nothing is stored about {image}")
+    images = find_pictures(archive.database, [options.image])[options.image]
+    described = [lines for image in images if (lines := describe_image(archive, image, options.full))]
+    if not described:
+        note(f"nothing is stored about {images[0]}")
         return EXIT_NO
-    emit("\n".join(lines))
+    others = [lines[0].split()[0] for lines in described[1:]]
+    emit("\n".join([*described[0], *(f"a masked copy is stored as {image}" for image in others)]))
     return EXIT_DONE
 
 
 def _confirm(archive: Archive, options: Namespace) -> int:
     from sight.cli.recall_confirm import parse_choices
+    from sight.cli.recall_pictures import find_pictures
     from sight.records.confirm import confirm
 
     choices, locale = parse_choices(options.words)
-    images = {choice.picture: [_image_id(choice.picture)] for choice in choices}
+    images = find_pictures(archive.database, [choice.picture for choice in choices])
     for image, path, before, decision in confirm(archive, choices, images, locale):
         was, value = before["status"], decision["value"]
         if before.get("value") is not None:
             was = f"{clip(before['value'], 100)}, {was}"
         emit(f"{image} {path}: {'absent' if value is None else value}, confirmed (was {was})")
     return EXIT_DONE
-
-
-def _forget(archive: Archive, options: Namespace) -> int:
-    from sight.store.forget import forget, images_from_same_files, last_seen
-
-    if [bool(options.images), options.older_than is not None, options.all].count(True) != 1:
-        raise UsageError("forget takes exactly one of: ids, --older-than AGE, --all")
-    named = list(dict.fromkeys(map(_image_id, options.images)))
-    cutoff = Scope().until if options.older_than is None else parse_time(options.older_than)
-    known = last_seen(archive.database)
-    if named:
-        targets = [image for image in named if image in known]
-    else:
-        targets = [image for image, at in known.items() if at < cutoff]
-        if not options.yes:
-            raise UsageError(
-                f"this would erase {len(targets):,} of {counted(len(known), 'picture')}, with their answers, "
-                "records and confirmed values; nothing was erased",
-                "Add --yes if the user wants that.",
-            )
-    related = images_from_same_files(archive.database, targets) if named else []
-    forget(archive.database, targets, before=0 if named else cutoff)
-    emit(f"forgot {counted(len(targets), 'picture')}; {len(known) - len(targets):,} left")
-    if related:
-        note(f"masked or other versions are still stored: {clip(' '.join(related), 300)}")
-    unknown = [image for image in named if image not in known]
-    if unknown:
-        note(f"nothing is stored about {clip(', '.join(unknown), 300)}")
-    return EXIT_NO if unknown else EXIT_DONE
 
 
 def _sum(archive: Archive, options: Namespace) -> int:
@@ -186,26 +212,30 @@ def _add_up(record_set: RecordSet, field: str, options: Namespace) -> Sums:
 
 def _load_records(archive: Archive, options: Namespace) -> RecordSet:
     from sight.records.collection import RecordSet
+    from sight.records.corrections import corrections_in, notice
     from sight.records.jsonl import read_lines
 
+    scope = _scope(options)
     if not options.files:
-        return RecordSet(archive.records(_scope(options)))
+        return RecordSet([*archive.failures(scope), *archive.records(scope)])
     if options.since or options.until:
         raise UsageError(
             "--since and --until mean when a picture was seen, which a file does not record",
             'For the date on the paper, use --where "date >= 2025-03-01".',
         )
+    lines = [line for path in options.files for line in read_lines(path)]
+    if wanted := scope.schema:
+        lines = [line for line in lines if line.get("schema", wanted).lower() == wanted.lower()]
     try:
-        decisions = archive.decisions()
+        record_set = RecordSet(lines, archive.decisions())
     except StoreError as error:
         note(f"warning: {error.cause}; continuing without its confirmed values and pictures")
         archive.ignore_store()
-        decisions = {}
-    lines = (line for path in options.files for line in read_lines(path))
-    wanted = _scope(options).schema
-    if wanted:
-        lines = (line for line in lines if line.get("schema", wanted).lower() == wanted.lower())
-    return RecordSet(lines, decisions)
+        record_set = RecordSet(lines)
+        record_set.store_error = f"values that the user confirmed are missing: {error.one_line}"
+    if changes := corrections_in(record_set.records):
+        note(notice(changes, ", ".join(options.files)))
+    return record_set
 
 
 def _no_records(record_set: RecordSet, options: Namespace) -> int:
@@ -231,19 +261,6 @@ def _assumed_currency(options: Namespace) -> str | None:
     return normalise(options.currency, "currency") if options.currency else None
 
 
-def _image_id(argument: str) -> str:
-    from sight.views.source import is_id, load
-
-    if is_id(argument.strip()):
-        return argument.strip().lower()
-    if os.path.isfile(argument):
-        return load(os.path.abspath(argument)).id
-    raise UsageError(
-        f"{clip(argument, 100)!r} is neither an id nor a file",
-        "An id looks like img-3f9a1c0b77de; see recall.py list.",
-    )
-
-
 def _output_kind(path: str, *endings: str) -> str:
     ending = os.path.splitext(path)[1].lower()
     if ending not in endings:
@@ -256,7 +273,7 @@ _COMMANDS = {
     "list": _list,
     "show": _show,
     "confirm": _confirm,
-    "forget": _forget,
+    "usage": _usage,
     "sum": _sum,
     "export": _export,
     "report": _report,

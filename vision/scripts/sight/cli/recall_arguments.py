@@ -37,7 +37,7 @@ def parse_arguments(arguments: list[str]) -> Namespace:
 def _build_parser() -> Parser:
     parser = Parser(
         prog="recall.py",
-        description="Search, add up and export what was seen. No command here calls a model.",
+        description="Search, add up and export what was seen. No command here calls a vision model.",
         epilog=_EXAMPLES,
         formatter_class=RawDescriptionHelpFormatter,
     )
@@ -47,12 +47,16 @@ def _build_parser() -> Parser:
         # No abbreviations: `forget --a` must not mean --all.
         return commands.add_parser(name, help=text, description=text, allow_abbrev=False)
 
-    search = command("search", "find past answers and records that contain all the words")
+    search = command("search", "find past answers and records by their words, or by meaning")
     search.add_argument("words", nargs="*", metavar="WORD")
+    search.add_argument("--words-only", action="store_true", help="do not ask VISION_EMBED_MODEL")
     _add_scope(search)
     _add_limit(search, 10)
 
     listing = command("list", "the pictures seen, newest first")
+    listing.add_argument(
+        "--corrected", action="store_true", help="instead, the values that an upgrade changed"
+    )
     _add_scope(listing)
     _add_limit(listing, 20)
 
@@ -68,13 +72,16 @@ def _build_parser() -> Parser:
     confirm.add_argument("words", nargs="*", metavar="VALUE", help="such as 80.90, -12,50 or 2018-03-05")
     confirm.add_argument("--absent", action="store_true", help="in place of a VALUE: the picture has none")
     confirm.add_argument("--value", metavar="TEXT", help="in place of a VALUE that looks like a flag")
+    confirm.add_argument("--encoded", action="store_true", help="each FIELD and VALUE is percent-encoded")
     _add_locale(confirm)
 
     forget = command("forget", "erase pictures and all that is stored about them")
-    forget.add_argument("images", nargs="*", metavar="ID")
+    forget.add_argument("images", nargs="*", metavar="ID", help="an id, or the picture's file")
     forget.add_argument("--older-than", metavar="AGE", help="those last seen before this: 30d, 2025-03-05")
     forget.add_argument("--all", action="store_true", help="everything")
     forget.add_argument("--yes", action="store_true", help="needed with --older-than and --all")
+
+    command("usage", "how much room the store takes")
 
     total = command("sum", "add up the verified values of a field, as JSON")
     total.add_argument("field", metavar="FIELD", help="such as total, or items.amount")

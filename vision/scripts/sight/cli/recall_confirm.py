@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from urllib.parse import unquote
 
 from sight.errors import UsageError
 from sight.records.confirm import Choice
@@ -17,7 +18,7 @@ def parse_choices(arguments: list[str]) -> tuple[list[Choice], str | None]:
     """The decisions and the --locale. A value may be several words; the next picture ends it."""
     groups: list[list[str]] = [[]]
     absent: set[int] = set()
-    locale, literal, rest = None, False, arguments[::-1]
+    locale, literal, encoded, rest = None, False, False, arguments[::-1]
     while rest:
         word = rest.pop()
         flag, has_text, text = word.partition("=")
@@ -28,6 +29,8 @@ def parse_choices(arguments: list[str]) -> tuple[list[Choice], str | None]:
             groups[-1].append(word)
         elif word == "--":
             literal = True
+        elif word == "--encoded":
+            encoded = True
         elif word == "--absent":
             absent.add(len(groups))
         elif flag in ("--locale", "--value") and (has_text or rest):
@@ -38,6 +41,8 @@ def parse_choices(arguments: list[str]) -> tuple[list[Choice], str | None]:
                 groups[-1].append(text)
         else:
             raise UsageError(f"unrecognized or incomplete argument: {clip(word, 100)}", _USAGE)
+    if encoded:
+        groups = [[*words[:1], *map(unquote, words[1:])] for words in groups]
     return [_choice(words, number in absent) for number, words in enumerate(groups, 1)], locale
 
 

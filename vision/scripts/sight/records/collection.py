@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sight.errors import UsageError
+from sight.records.corrections import with_rules_judged
 from sight.store.merge import (
     ABSENT,
     VERIFIED,
@@ -55,6 +56,7 @@ class Row:
 class RecordSet:
     def __init__(self, lines: Iterable[Record], decisions: Mapping[str, Decisions] | None = None) -> None:
         """`lines` are oldest first. All lines about one image, under any schema, merge into one record."""
+        self.store_error: str | None = None  # why confirmed values may be missing
         readings: dict[str, list[Record]] = {}
         unread: dict[str, Record] = {}
         for line in lines:
@@ -63,7 +65,10 @@ class RecordSet:
             else:
                 unread[line["source"] or line["image"]] = line
         decisions = decisions or {}
-        self.records = [merge_readings(found, decisions.get(image)) for image, found in readings.items()]
+        self.records = [
+            with_rules_judged(merge_readings(found, decisions.get(image)), found)
+            for image, found in readings.items()
+        ]
         # An image that failed once and was read on a later run is not missing.
         sources = {line.get("source") for found in readings.values() for line in found}
         missing = [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from sight.records.corrections import correction_note, with_rules_judged
 from sight.records.duplicates import duplicate_note, find_duplicates, signature
 from sight.records.times import show_time
 from sight.store.archive import Archive, Scope, SearchEntry, StoredRecord
@@ -17,11 +18,16 @@ _ITEMS_SHOWN = 20
 def describe_image(archive: Archive, image: str, in_full: bool) -> list[str]:
     """The lines to print, or none if nothing is stored about the image."""
     stored, entries, calls = archive.stored_image(image), archive.entries(image), archive.calls(image)
-    if not (stored or entries or calls):
+    failure, memo_bytes = archive.failure(image), archive.memo_bytes(image)
+    if not (stored or entries or calls or failure or memo_bytes):
         return []
     kept = "picture kept" if stored and stored.kept_bytes else "picture not kept"
     about = f"{clip(stored.name, 200)}  {stored.width}x{stored.height}  " if stored else ""
     lines = [f"{image}  {about}{kept}, {counted(len(calls), 'call')} traced"]
+    if memo_bytes:
+        lines[0] += f", {counted(memo_bytes, 'byte')} of cached text"
+    if failure:
+        lines.append(f"extract.py could not read {clip(failure[0], 200)}: {clip(failure[1])}")
     readings = archive.readings(image)
     answers = sum(entry.schema is None for entry in entries)
     for entry in entries:
@@ -29,7 +35,8 @@ def describe_image(archive: Archive, image: str, in_full: bool) -> list[str]:
             lines += _answer(entry, None if in_full else max(400, (MAX_OUTPUT - 2000) // answers))
         else:
             history = [one for one in readings if one.record["schema"] == entry.schema]
-            lines += _record(entry, history, in_full)
+            judged = entry._replace(body=with_rules_judged(entry.body))
+            lines += _record(judged, history, in_full)
             lines += [f"  note: {duplicate_note(one)}" for one in _duplicates_of(archive, entry.body)[:5]]
     return lines if in_full else _limit_output(lines, len(entries))
 
@@ -75,6 +82,9 @@ def _record(entry: SearchEntry, readings: Sequence[StoredRecord], in_full: bool)
             for reading, version in versions[0 if in_full else -5 :]:
                 reader = f"{show_time(reading.at)} by {clip(reading.record.get('model'), 60)}"
                 yield f"    read {reader}: {_value(version, length)} [{version['status']}]"
+        for remark in dict.fromkeys(map(correction_note, [field, *(version for _, version in versions)])):
+            if remark:
+                yield f"    note: {clip(remark, 300)}"
 
     for name, field in record["fields"].items():
         yield from field_lines(name, field)
@@ -83,7 +93,9 @@ def _record(entry: SearchEntry, readings: Sequence[StoredRecord], in_full: bool)
         verified = [f"{name} {_value(one, length)}" for name, one in row.items() if one["status"] == VERIFIED]
         if verified:
             yield f"  items.{number}: {'; '.join(verified)} [verified]"
-        for name in (name for name, field in row.items() if field["status"] == REVIEW):
+        for name in (
+            name for name, field in row.items() if field["status"] == REVIEW or correction_note(field)
+        ):
             yield from field_lines(f"items.{number}.{name}", row[name])
     if len(items) > _ITEMS_SHOWN and not in_full:
         yield f"  [{len(items):,} items in all; --full prints them]"

@@ -23,6 +23,7 @@ _LEFT_OUT = {
     "failed": "not summed: could not be read",
     "skipped": "not summed: skipped",
 }
+_NO_STORE = "the store could not be read, so values that the user confirmed are missing"
 
 
 class Export:
@@ -89,6 +90,9 @@ class Export:
         if row.record["image"] in self._undecided:
             column = self._undecided[row.record["image"]]
             notes.append(f"may not match the filter: {column.name} is not verified")
+        notes += [f"{one.title}: {field['warning']}" for one, field in fields if field.get("warning")]
+        if self._book.store_error:
+            notes.append(_NO_STORE)
         has_verified = any(field["status"] == VERIFIED for _, field in fields)
         status = REVIEW if notes else VERIFIED if has_verified else ABSENT
         is_doubtful = bool(notes)
@@ -126,6 +130,11 @@ def totals_sheet(sums: Sums) -> Worksheet:
     remarks["pictures that may repeat a receipt"] = sum(
         one["count"] - 1 for one in sums.warnings["lookalikes"]
     )
+    remarks["confirmed values that an earlier release may have misread"] = len(
+        sums.warnings["confirmed_unsure"]
+    )
+    if sums.store_error:
+        rows.append(_padded([Cell(_NO_STORE, True)], len(titles) + 3))
     for text, count in remarks.items():
         if count:
             rows.append([*_padded([Cell(text, True)], len(titles) + 2), Cell(Decimal(count), True)])

@@ -10,6 +10,7 @@ from typing import Any
 from sight.errors import UsageError
 from sight.records.collection import as_date
 from sight.store.merge import ABSENT, REVIEW, VERIFIED, Field, Record
+from sight.store.old_values import corrected
 from sight.values.dates import parse_date
 
 MAX_LINE = 16_000_000
@@ -54,13 +55,14 @@ def _parse(line: str, where: str) -> Record:
     items = found.get("items") or []
     if not isinstance(items, list):
         raise UsageError(f'{where} has "items" that are not a list', _FORMAT_HINT)
-    return {
+    record = {
         **found,
         **names,
         "schema": str(found.get("schema") or ""),
         "fields": _fields(found.get("fields"), where),
         "items": [_fields(row, where) for row in items],
     }
+    return corrected(record)
 
 
 def _fields(found: object, where: str) -> dict[str, Field]:

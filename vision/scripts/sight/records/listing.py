@@ -1,29 +1,60 @@
-"""The output of `recall.py search` and `recall.py list`."""
+"""The output of `recall.py search`, `list` and `usage`."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
+from sight.records.corrections import with_rules_judged
+from sight.records.passages import PASSAGE_LENGTH
 from sight.records.times import show_time
 from sight.store.archive import MAX_RANKED, Archive, Scope, SearchEntry
+from sight.store.memos import MAX_MEMO_BYTES
 from sight.store.words import fold
 from sight.text import clip, counted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sight.records.meaning import Related
 
 _EXCERPT = 160
 _FIRST_FIELDS = ("merchant", "date", "total", "currency")
 
 
-def search(archive: Archive, words: Sequence[str], scope: Scope, limit: int) -> list[str]:
-    """The best match for each picture, best first, then the number of matches. Empty if there is none."""
+def search_words(
+    archive: Archive, words: Sequence[str], scope: Scope, limit: int
+) -> tuple[int, list[SearchEntry]]:
+    """The number of matches, and the best one for each picture, best first."""
     count, entries = archive.search(words, scope, limit * 5)
     best: dict[str, SearchEntry] = {}
     for entry in entries:
         best.setdefault(entry.image, entry)
-    shown = list(best.values())[:limit]
-    lines = [f"{_heading(entry)}\n  {_excerpt(entry, words)}" for entry in shown]
+    return count, list(best.values())[:limit]
+
+
+def show_hits(
+    words: Sequence[str],
+    count: int,
+    hits: Sequence[SearchEntry],
+    related: Sequence[Related],
+) -> list[str]:
+    """The hits by words, those by meaning, then a line that counts them."""
+    lines = [f"{_heading(entry)}\n  {_excerpt(entry, words)}" for entry in hits]
+    for one in related:
+        excerpt = _excerpt(one.entry, []) if one.entry.schema else clip(one.passage, PASSAGE_LENGTH)
+        mark = "by meaning only" if one.is_close else "by meaning only, a weak guess"
+        lines.append(f"{_heading(one.entry)}  ({mark})\n  {excerpt}")
     order = "best first" if count <= MAX_RANKED else "newest first, as there are too many to rank"
-    part = f"; showing {len(shown)}, one for each picture" if len(shown) < count else ""
-    return [*lines, f"{counted(count, 'match', 'matches')}{part}, {order}"] if count else []
+    part = f"; showing {len(hits)}, one for each picture" if len(hits) < count else ""
+    summary = f"{counted(count, 'match', 'matches')}{part}, {order}" if count else "0 matches for the words"
+    close = sum(one.is_close for one in related)
+    if close:
+        summary += f"; {close} by meaning only"
+    if close < len(related):
+        summary += (
+            f"; {counted(len(related) - close, 'weak guess', 'weak guesses')}, often about something else"
+        )
+    return [*lines, summary]
 
 
 def explain_no_match(archive: Archive, words: Sequence[str], scope: Scope) -> str:
@@ -34,23 +65,43 @@ def explain_no_match(archive: Archive, words: Sequence[str], scope: Scope) -> st
 
 
 def list_images(archive: Archive, scope: Scope, limit: int) -> list[str]:
-    images = archive.images(scope)
+    images = archive.images(scope, with_failures=True)
     lines = []
     for image, at in images[:limit]:
         entries, stored = archive.entries(image), archive.stored_image(image)
         if scope.schema:
             entries.sort(key=lambda entry: fold(entry.schema or "") != fold(scope.schema or ""))
-        source = stored.name if stored else entries[0].body.get("source") if entries else ""
+        failure = None if entries else archive.failure(image)
+        source = entries[0].body.get("source") if entries else failure[0] if failure else ""
+        source = stored.name if stored else source
         answers = sum(entry.schema is None for entry in entries)
         kinds = [entry.schema for entry in entries if entry.schema]
-        kinds += [counted(answers, "answer")] if answers else []
+        kinds += [counted(answers, "answer")] if answers else ["failed"] if failure else []
         lines.append(
             f"{image}  {show_time(at)}  {_clip_path(source)}  [{clip(', '.join(kinds), 60) or 'no answer'}]"
         )
         if entries:
             lines.append("  " + _excerpt(entries[0], []))
+        elif failure:
+            lines.append("  " + clip(failure[1], _EXCERPT))
     part = f"; showing the newest {limit}" if len(images) > limit else ""
     return [*lines, counted(len(images), "picture") + part]
+
+
+def describe_usage(archive: Archive, picture_cap: str) -> list[str]:
+    usage, path = archive.usage(), archive.database.path
+    size = sum(os.path.getsize(name) for name in (path, path + "-wal") if os.path.exists(name))
+    return [
+        archive.database.home,
+        f"pictures: {usage.pictures:,}, {usage.picture_bytes / 1e6:,.1f} MB of at most {picture_cap} MB",
+        f"database: {size / 1e6:,.1f} MB, which includes",
+        f"  cached texts: {usage.memos:,}, {usage.memo_bytes / 1e6:,.1f} MB of at most "
+        f"{MAX_MEMO_BYTES / 1e6:g} MB",
+        *(
+            f"  vectors of {clip(model, 100)}: {count:,}, {count * length * 4 / 1e6:,.1f} MB"
+            for model, length, count in archive.vector_counts()
+        ),
+    ]
 
 
 def _heading(entry: SearchEntry) -> str:
@@ -72,6 +123,7 @@ def _excerpt(entry: SearchEntry, words: Sequence[str]) -> str:
             if _find(earlier["text"], words) >= 0 > _find(body["text"], words):
                 return f"{question}(an earlier answer) {_around(earlier['text'], words)}"
         return question + _around(body["text"], words)
+    body = with_rules_judged(body)
     rows = [("", body["fields"]), *(("item ", row) for row in body.get("items") or ())]
     parts = []
     for prefix, name, field in ((prefix, name, row[name]) for prefix, row in rows for name in row):

@@ -11,6 +11,7 @@ from typing import Any
 from sight.errors import UsageError
 from sight.records.collection import RecordSet, Row
 from sight.records.columns import Column, week_start
+from sight.records.corrections import correction_note
 from sight.records.duplicates import find_duplicates, signature
 from sight.records.filters import Condition, select
 from sight.records.money import currency_of, is_known_currency, label_of
@@ -44,8 +45,11 @@ class Sums:
     groups: list[Subtotal]
     # Lists of values that are in no sum: review, absent, undecided (by --where), failed, skipped.
     left_out: dict[str, list[Line]]
-    # Lists of values that are summed but need attention: ungrouped, currency_unsure, lookalikes.
+    # Lists of values that are summed but need attention: ungrouped, currency_unsure, confirmed_unsure,
+    # lookalikes.
     warnings: dict[str, list[Line]]
+    corrected: list[Line]  # summed values that an earlier release read otherwise
+    store_error: str | None
 
 
 def add_up(
@@ -69,7 +73,8 @@ def add_up(
         "failed": [{"source": line["source"], "reason": str(line["error"])} for line in record_set.failed],
         "skipped": [{"source": line["source"]} for line in record_set.skipped],
     }
-    warnings: dict[str, list[Line]] = {"ungrouped": [], "currency_unsure": []}
+    warnings: dict[str, list[Line]] = {"ungrouped": [], "currency_unsure": [], "confirmed_unsure": []}
+    corrected: list[Line] = []
     for row in selection.matching:
         found = summed.read(row)
         if found["status"] != VERIFIED:
@@ -81,6 +86,11 @@ def add_up(
         if currency and currency["status"] != ABSENT and not is_known_currency(currency):
             reason = currency.get("reason") or f"several currencies are written {label}"
             warnings["currency_unsure"].append({**_line(row, summed), "currency": label, "reason": reason})
+        if remark := correction_note(row.field(summed.name)):
+            is_confirmed = row.field(summed.name).get("confirmed")
+            (warnings["confirmed_unsure"] if is_confirmed else corrected).append(
+                {**_line(row, summed), "reason": remark}
+            )
         if by:
             keys, labels = zip(*(_group_of(row, column) for column in by))
             groups.setdefault((keys, label or ""), Subtotal(list(labels), label)).add(Decimal(found["value"]))
@@ -98,19 +108,24 @@ def add_up(
         [groups[key] for key in sorted(groups)],
         left_out,
         warnings,
+        corrected,
+        record_set.store_error,
     )
 
 
 def to_json(sums: Sums, limit: int | None) -> dict[str, Any]:
     """The output of `sum`. It shows 60 groups and 8 entries of each list, unless `limit` is given."""
     lists = {**sums.left_out, **sums.warnings}
+    has_gaps = any(lines for name, lines in lists.items() if name != "skipped")
     result: dict[str, Any] = {
         "field": sums.field,
         "rows": sums.considered,
         "summed": sum(subtotal.count for subtotal in sums.totals),
-        "complete": not any(lines for name, lines in lists.items() if name != "skipped"),
+        "complete": not (has_gaps or sums.store_error),
         "totals": [_subtotal_json(subtotal, []) for subtotal in sums.totals],
     }
+    if sums.store_error:
+        result["store_error"] = sums.store_error
     if sums.is_money and any(subtotal.currency is None and subtotal.count > 1 for subtotal in sums.totals):
         result["note"] = (
             "amounts with no currency shown are added together; that is right only if they share one"
@@ -120,7 +135,7 @@ def to_json(sums: Sums, limit: int | None) -> dict[str, Any]:
         result["groups"] = [_subtotal_json(subtotal, sums.by) for subtotal in sums.groups[: limit or 60]]
     if sums.excluded:
         result["excluded"] = sums.excluded
-    for name, lines in lists.items():
+    for name, lines in {**lists, "corrected": sums.corrected}.items():
         if lines or name in (REVIEW, ABSENT):
             result[name] = {"count": len(lines), "listed": [_clipped(line) for line in lines[: limit or 8]]}
     return result

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sight.errors import UsageError
 from sight.records.collection import NUMERIC
-from sight.values.amounts import parse_amount
+from sight.values.amounts import parse_amount, parse_number
 from sight.values.currencies import find_currency
 from sight.values.dates import parse_date
 
@@ -19,7 +19,7 @@ def normalise(text: str, kind: str, locale: str | None = None) -> str:
         return code
     if kind != "date" and kind not in NUMERIC:
         return text
-    parsed = parse_date(text, locale) if kind == "date" else parse_amount(text, locale)
+    parsed = {"date": parse_date, "number": parse_number}.get(kind, parse_amount)(text, locale)
     example = "2025-03-05" if kind == "date" else "1234.50"
     if parsed.value is None:
         raise UsageError(

@@ -7,9 +7,10 @@ import threading
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sight.store.database import Database, storable
+from sight.store.database import Database
 from sight.store.pictures import Pictures
-from sight.store.words import indexable, kind_token
+from sight.store.rows import storable
+from sight.store.words import indexable, is_unspaced, kind_token, split_camel_case, unstemmed
 
 # With more matches than this, ranking is slow and tells little, so the newest come first.
 MAX_RANKED = 5000
@@ -31,6 +32,13 @@ class SearchEntry(NamedTuple):
     image: str
     schema: str | None  # None for an answer
     body: dict[str, Any]
+
+
+class Usage(NamedTuple):
+    pictures: int
+    picture_bytes: int
+    memos: int
+    memo_bytes: int
 
 
 class StoredRecord(NamedTuple):
@@ -56,33 +64,78 @@ class Archive:
     """Reads the store, from any thread. A missing store reads as empty and is not created."""
 
     def __init__(self, home: str) -> None:
-        self.database = Database(home)
+        self.database = Database(home, latest=True)
         self._ignored = False
         self._lock = threading.Lock()
+
+    def is_empty(self) -> bool:
+        return not self._rows("SELECT 1 FROM entries LIMIT 1")
 
     def ignore_store(self) -> None:
         """Treat the store as empty from now on, for a command that can work without it."""
         self._ignored = True
 
     def count(self, words: Sequence[str], scope: Scope) -> int:
-        rows = self._rows(f"SELECT count(*) {_MATCHING}", *_match(words, scope))
-        return sum(row[0] for row in rows)
+        """The number of entries with all the words, whole or as the starts of words."""
+        return self._count(_query(words, scope, starts=True), scope)
 
     def search(self, words: Sequence[str], scope: Scope, limit: int) -> tuple[int, list[SearchEntry]]:
-        """The number of entries with all the words, and the best ones (the newest, above MAX_RANKED)."""
-        count = self.count(words, scope)
+        """The count, and the best entries (the newest, above MAX_RANKED). Whole words come first."""
+        whole, any_way = _query(words, scope, starts=False), _query(words, scope, starts=True)
+        count = self._count(any_way, scope)
         order = "bm25(words, 1, 0), rowid DESC" if count <= MAX_RANKED else "rowid DESC"
-        query = f"SELECT rowid {_MATCHING} ORDER BY {order} LIMIT ?"
-        times = self._rows(query, *_match(words, scope), min(limit, count))
-        return count, [entry for (at,) in times for entry in self._entries("WHERE at = ?", at)]
+        times: list[tuple[int]] = []
+        for query in (whole, f"({any_way}) NOT ({whole})"):
+            if room := min(limit, count) - len(times):
+                ranked = f"SELECT rowid {_MATCHING} ORDER BY {order} LIMIT ?"
+                times += self._rows(ranked, query, scope.since, scope.until, room)
+        return count, [entry for (at,) in times for entry in self.entry_at(at)]
 
-    def images(self, scope: Scope) -> list[tuple[str, int]]:
+    def entry_at(self, at: int) -> list[SearchEntry]:
+        """The entry, or none if it has been forgotten."""
+        return self._entries("WHERE at = ?", at)
+
+    def images(self, scope: Scope, with_failures: bool = False) -> list[tuple[str, int]]:
         """Each image with the time when it was last seen, newest first."""
         found = "SELECT m.image, at FROM entries JOIN mentions m USING (key) WHERE " + _IN_SCOPE
         if scope.schema is None:
             found += " UNION ALL SELECT id, seen FROM images WHERE seen >= ?1 AND seen < ?2"
+        if with_failures:
+            found += " UNION ALL SELECT image, at FROM failures WHERE " + _IN_SCOPE
         query = f"SELECT image, max(at) FROM ({found}) GROUP BY image ORDER BY 2 DESC"
         return self._rows(query, *_bound(scope))
+
+    def failures(self, scope: Scope) -> list[dict[str, Any]]:
+        """The error lines of files that have not been read, oldest first."""
+        unread = "NOT EXISTS (SELECT 1 FROM readings r WHERE r.image = f.image AND r.schema = f.schema)"
+        query = f"SELECT image, source, error FROM failures f WHERE {_IN_SCOPE} AND {unread} ORDER BY at"
+        return [dict(zip(("image", "source", "error"), row)) for row in self._rows(query, *_bound(scope))]
+
+    def failure(self, image: str) -> tuple[str, str] | None:
+        """The file's name, and why it could not be read."""
+        return next(iter(self._rows("SELECT source, error FROM failures WHERE image = ?", image)), None)
+
+    def vector_counts(self) -> list[tuple[str, int, int]]:
+        """Each embedding model, with the size and the number of its vectors."""
+        return self._rows(
+            "SELECT model, size, (SELECT count(*) FROM vectors WHERE embedder = e.id) FROM embedders e"
+        )
+
+    def memo_bytes(self, image: str) -> int:
+        rows = self._rows("SELECT total(length(CAST(value AS BLOB))) FROM memos WHERE image = ?", image)
+        return sum(int(row[0]) for row in rows)
+
+    def usage(self) -> Usage:
+        query = (
+            "SELECT (SELECT count(*) FROM images WHERE bytes > 0), picture_bytes,"
+            " (SELECT count(image) FROM memos), memo_bytes FROM usage"
+        )
+        return next((Usage(*map(int, row)) for row in self._rows(query)), Usage(0, 0, 0, 0))
+
+    def corrected_readings(self) -> list[dict[str, Any]]:
+        """The readings in which a migration changed a value."""
+        rows = self._rows("""SELECT record FROM readings WHERE instr(record, '"corrected":{') ORDER BY id""")
+        return [self._parse(record) for (record,) in rows]
 
     def records(self, scope: Scope) -> list[dict[str, Any]]:
         """Oldest first."""
@@ -123,11 +176,13 @@ class Archive:
         rows = self._rows(f"SELECT at, image, schema, body FROM entries {condition}", *values)
         return [SearchEntry(at, image, schema, self._parse(body)) for at, image, schema, body in rows]
 
+    def _count(self, query: str, scope: Scope) -> int:
+        rows = self._rows(f"SELECT count(*) {_MATCHING}", query, scope.since, scope.until)
+        return sum(row[0] for row in rows)
+
     def _rows(self, query: str, *values: object) -> list[Any]:
-        if self._ignored or not self.database.exists():
-            return []
-        with self._lock, self.database.reading() as connection:
-            return connection.execute(query, values).fetchall()
+        with self._lock:
+            return [] if self._ignored else self.database.rows(query, *values)
 
     def _parse(self, text: str) -> Any:
         try:
@@ -140,10 +195,21 @@ def _bound(scope: Scope) -> tuple[int, int, str | None]:
     return scope.since, scope.until, scope.schema and storable(scope.schema)
 
 
-def _match(words: Sequence[str], scope: Scope) -> tuple[str, int, int]:
+def _query(words: Sequence[str], scope: Scope, starts: bool) -> str:
     """Every word is quoted, so none is read as the index's query syntax."""
-    phrases = [indexable(storable(word)).replace('"', " ") for word in words]
-    terms = [f'text : "{phrase}"' for phrase in phrases if any(map(str.isalnum, phrase))] or ['""']
+    terms = [_ways_to_match(storable(word).replace('"', " "), starts) for word in words]
+    terms = [f"text : ({term})" for term in terms if term] or ['""']
     if scope.schema is not None:
         terms.append(f'kind : "{kind_token(scope.schema)}"')
-    return " AND ".join(terms), scope.since, scope.until
+    return " AND ".join(terms)
+
+
+def _ways_to_match(word: str, starts: bool) -> str:
+    ways = []
+    for phrase in dict.fromkeys(map(indexable, (word, split_camel_case(word)))):
+        characters = "".join(filter(str.isalnum, phrase))
+        ways += [f'"{phrase}"'] if characters else []
+        # A number must match whole, since 8 is not the start of 80.90, and one letter starts too much.
+        if starts and len(characters) > 1 and characters[-1].isalpha() and not any(map(is_unspaced, phrase)):
+            ways.append(f'"{unstemmed(phrase)}" *')
+    return " OR ".join(ways)

@@ -10,7 +10,12 @@ import time
 from collections.abc import Iterator
 
 from sight.errors import VisionError
-from sight.store.migrations import MIGRATIONS
+from sight.store.migrations import LEAST_TO_WRITE, MIGRATIONS
+from sight.store.pictures import Pictures
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 FILE_NAME = "store.sqlite3"
 LOCK_WAIT_SECONDS = 10
@@ -22,17 +27,39 @@ class StoreError(VisionError):
     exit_code = 2
 
 
-class Database:
-    """One lazily opened connection. Callers must not use it from two threads at once."""
+class StoreFullError(StoreError):
+    """The disk has no room. SQLite reports some such failures only as I/O errors."""
 
-    def __init__(self, home: str) -> None:
+
+class Database:
+    """One lazily opened connection. Callers must not use it from two threads at once.
+
+    With `latest`, an older store is migrated all the way, and where it cannot be written, a copy in
+    memory is. Without, it is migrated only as far as writing needs, or else read as it is.
+    """
+
+    def __init__(self, home: str, latest: bool = False, read_only: bool = False) -> None:
         self.home = os.path.abspath(home)
         self.path = os.path.join(self.home, FILE_NAME)
+        self.migrated_from: int | None = None  # the format that this process found, if it was older
+        self._latest = latest
+        self._never_write = read_only
         self._connection: sqlite3.Connection | None = None
-        self._read_only = False
+        self._why_read_only: StoreError | None = None
 
     def exists(self) -> bool:
-        return self._connection is not None or os.path.exists(self.path)
+        """True also if its folder may not be entered, as that is a failure and not an empty store."""
+        try:
+            return self._connection is not None or bool(os.stat(self.path))
+        except OSError as error:
+            return isinstance(error, PermissionError)
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        """A missing store reads as empty, and is not created."""
+        if not self.exists():
+            return []
+        with self.reading() as connection:
+            return connection.execute(query, values).fetchall()
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -46,9 +73,9 @@ class Database:
     def writing(self) -> Iterator[sqlite3.Connection]:
         """A transaction that holds the write lock. A nested one is a savepoint and rolls back separately."""
         with self.reading() as connection:
-            if self._read_only:
+            if error := self._why_read_only:
                 self.close()  # reopen next time: the file may have changed or become writable
-                raise self._unwritable("it is read-only here")
+                raise error
             with _transaction(connection):
                 yield connection
 
@@ -69,8 +96,10 @@ class Database:
             # SQLite gives its side files the permissions of this one.
             with contextlib.suppress(FileExistsError):
                 os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-        self._read_only = not os.access(self.path, os.W_OK)
-        if not self._read_only:
+        elif not os.path.getsize(self.path) and Pictures(self.home).names():
+            raise self.damaged("it is empty, although pictures are stored")
+        self._why_read_only = None
+        if os.access(self.path, os.W_OK) and not self._never_write:
             try:
                 self._connection = self._connect(self.path)
                 return self._connection
@@ -78,7 +107,7 @@ class Database:
                 # A sandbox may forbid writing although the permissions allow it.
                 if not any(sign in str(error) for sign in ("unable to open", "readonly")):
                     raise
-                self._read_only = True
+        self._why_read_only = self._unwritable("it is read-only here")
         self._connection = self._connect(self._read_only_uri())
         return self._connection
 
@@ -86,16 +115,15 @@ class Database:
         from urllib.parse import quote
 
         # Without a write-ahead log the file is complete, and `immutable` reads it without creating one.
-        has_log = os.path.exists(self.path + "-wal")
+        has_log = os.path.exists(self.path + "-wal") and os.path.getsize(self.path + "-wal")
         return f"file:{quote(os.fsencode(self.path))}?{'mode=ro' if has_log else 'immutable=1'}"
 
     def _connect(self, target: str) -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            target, LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=self._read_only
-        )
+        connection = _connection_to(target)
         try:
-            if self._version(connection) < len(MIGRATIONS):
-                self._migrate(connection)
+            version = self._version(connection)
+            if version < (len(MIGRATIONS) if self._latest else LEAST_TO_WRITE):
+                connection = self._migrate_file_or_copy(connection, version)
             # With a write-ahead log this syncs once on closing, not at each commit, and still
             # leaves a consistent store after a power cut.
             connection.execute("PRAGMA synchronous = NORMAL")
@@ -103,6 +131,23 @@ class Database:
             connection.close()
             raise
         return connection
+
+    def _migrate_file_or_copy(self, connection: sqlite3.Connection, version: int) -> sqlite3.Connection:
+        if not self._why_read_only:
+            try:
+                self._migrate(connection)
+                return connection
+            except sqlite3.OperationalError as error:
+                if not version or not any(sign in str(error) for sign in ("disk", "locked")):
+                    raise
+                self._why_read_only = self._explain(error)
+        if not self._latest:
+            return connection
+        copy = _connection_to(":memory:")
+        with contextlib.closing(connection):
+            connection.backup(copy)
+        self._migrate(copy)
+        return copy
 
     def _version(self, connection: sqlite3.Connection) -> int:
         version: int = connection.execute("PRAGMA user_version").fetchone()[0]
@@ -117,10 +162,15 @@ class Database:
         _enable_wal(connection)
         with _transaction(connection):
             # Another process may have done the work while this one waited for the lock.
-            for step in MIGRATIONS[self._version(connection) :]:
-                for statement in step:
-                    connection.execute(statement)
-            connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+            found = self._version(connection)
+            wanted = len(MIGRATIONS) if self._latest or not found else max(found, LEAST_TO_WRITE)
+            for step in (step for steps in MIGRATIONS[found:wanted] for step in steps):
+                if isinstance(step, str):
+                    connection.execute(step)
+                else:
+                    step(connection)
+            connection.execute(f"PRAGMA user_version = {wanted}")
+        self.migrated_from = found if 0 < found < wanted else None
 
     def _explain(self, error: Exception) -> StoreError:
         cause = getattr(error, "strerror", None) or str(error)
@@ -133,12 +183,24 @@ class Database:
             )
         if type(error) in (sqlite3.DatabaseError, json.JSONDecodeError) or "no such" in cause:
             return self.damaged(cause)
+        if any(sign in cause for sign in ("disk is full", "disk I/O", "No space", "quota")):
+            return StoreFullError(
+                f"cannot use the store {self.path}: {cause}" + "; the disk may be full" * ("I/O" in cause),
+                "Free some space; recall.py forget does that even on a full disk.",
+            )
         return self._unwritable(cause)
 
     def _unwritable(self, cause: str) -> StoreError:
         return StoreError(
             f"cannot use the store {self.path}: {cause}", "Set VISION_HOME to a writable folder."
         )
+
+
+def _connection_to(target: str) -> sqlite3.Connection:
+    is_uri = target.startswith("file:")
+    return sqlite3.connect(
+        target, LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False, uri=is_uri
+    )
 
 
 def _enable_wal(connection: sqlite3.Connection) -> None:
@@ -166,16 +228,3 @@ def _transaction(connection: sqlite3.Connection) -> Iterator[None]:
             for statement in ("ROLLBACK TO part", "RELEASE part") if nested else ("ROLLBACK",):
                 connection.execute(statement)
         raise
-
-
-def now() -> int:
-    return time.time_ns() // 1000
-
-
-def storable(text: str) -> str:
-    """SQLite refuses the lone surrogates of an undecodable file name or a broken reply."""
-    return text.encode("utf-8", "backslashreplace").decode()
-
-
-def to_json(value: object) -> str:
-    return storable(json.dumps(value, ensure_ascii=False, separators=(",", ":")))

@@ -7,8 +7,12 @@ import json
 import sqlite3
 from collections.abc import Iterable, Mapping
 
-from sight.store.database import now, storable, to_json
-from sight.store.words import indexable, kind_token
+from sight.store.rows import now, storable, to_json
+from sight.store.words import index_text, kind_token
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # How many calls and earlier answers are kept when the same request is repeated.
 REPEATS_KEPT = 3
@@ -19,7 +23,7 @@ def digest(*parts: object) -> str:
 
 
 def add_call(
-    connection: sqlite3.Connection, key: str, image_ids: list[str], call: Mapping[str, object], reusable: bool
+    connection: sqlite3.Connection, key: str, image_ids: list[str], call: Mapping[str, Any], reusable: bool
 ) -> None:
     if not image_ids and not reusable:
         return  # no command could show this call, and forgetting an image would not erase it
@@ -31,6 +35,20 @@ def add_call(
     if len(repeats) > REPEATS_KEPT:
         connection.executemany("DELETE FROM calls WHERE id = ?", repeats[REPEATS_KEPT:])
     _mention(connection, image_ids, key)
+    add_masks(connection, image_ids, call.get("notes") or ())
+
+
+def add_masks(connection: sqlite3.Connection, image_ids: list[str], notes: Iterable[str]) -> None:
+    """Keeps the boxes of a note like "masked 0,0,9,9 and 5,5,20,20"; names.py says why."""
+    for boxes in filter(None, (note.partition("masked ")[2] for note in notes)):
+        rows = [(image, storable(boxes.replace(" and ", " "))) for image in image_ids]
+        connection.executemany("INSERT OR IGNORE INTO masks VALUES (?, ?)", rows)
+
+
+def add_masks_of_calls(connection: sqlite3.Connection) -> None:
+    for (body,) in connection.execute("SELECT body FROM calls WHERE instr(body, 'masked ')"):
+        call = json.loads(body)
+        add_masks(connection, call["images"], call.get("notes") or ())
 
 
 def add_answer(
@@ -60,8 +78,13 @@ def add_answer(
         "text": text,
         "earlier": earlier,
     }
-    texts = [text, question or "", source, *(answer["text"] for answer in earlier)]
-    put_entry(connection, key, image_ids, None, entry, texts, now())
+    put_entry(connection, key, image_ids, None, entry, answer_texts(entry), now())
+
+
+def answer_texts(entry: Mapping[str, Any]) -> list[str]:
+    """The texts of an answer that search indexes."""
+    earlier = (answer["text"] for answer in entry["earlier"])
+    return [entry["text"], entry["question"] or "", entry["source"], *earlier]
 
 
 def put_entry(
@@ -77,6 +100,7 @@ def put_entry(
     for row in connection.execute("SELECT at FROM entries WHERE key = ?", (key,)).fetchall():
         connection.execute("DELETE FROM entries WHERE at = ?", row)
         connection.execute("DELETE FROM words WHERE rowid = ?", row)
+        connection.execute("DELETE FROM vectors WHERE at = ?", row)
     while connection.execute("SELECT 1 FROM entries WHERE at = ?", (at,)).fetchone():
         at += 1
     connection.execute(
@@ -84,7 +108,7 @@ def put_entry(
     )
     connection.execute(
         "INSERT INTO words (rowid, text, kind) VALUES (?, ?, ?)",
-        (at, indexable(storable("\n".join(texts))), kind_token(schema)),
+        (at, index_text(storable("\n".join(texts))), kind_token(schema)),
     )
     _mention(connection, image_ids, key)
 

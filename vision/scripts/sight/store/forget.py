@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sqlite3
 from collections.abc import Sequence
 
-from sight.store.database import Database, StoreError
+from sight.store.database import Database, StoreError, StoreFullError
+from sight.store.memos import COUNT_MEMO_BYTES
 from sight.store.pictures import Pictures
 
 _LAST_SEEN = """
@@ -15,40 +17,34 @@ _LAST_SEEN = """
         UNION ALL SELECT m.image, at FROM entries JOIN mentions m USING (key)
         UNION ALL SELECT image, at FROM calls JOIN mentions USING (key)
         UNION ALL SELECT image, at FROM memos WHERE image NOT NULL
+        UNION ALL SELECT m.image, at FROM memos JOIN mentions m USING (key)
+        UNION ALL SELECT image, at FROM failures
     ) GROUP BY image
 """
-# A call or an answer about several images is deleted when any one of them is.
+# A call, an answer or a memo about several images is deleted when any one of them is.
 _DELETIONS = (
     "DELETE FROM calls WHERE key IN erased_keys",
     "DELETE FROM entries WHERE key IN erased_keys",
     "DELETE FROM words WHERE rowid NOT IN (SELECT at FROM entries)",
-    "DELETE FROM mentions WHERE key IN erased_keys",
+    "DELETE FROM vectors WHERE at NOT IN (SELECT at FROM entries)",
+    "DELETE FROM embedders WHERE NOT EXISTS (SELECT 1 FROM entries)",
+    "DELETE FROM memos WHERE image IN erased_images OR key IN erased_keys",
+    "DELETE FROM mentions WHERE key NOT IN"
+    " (SELECT key FROM calls UNION ALL SELECT key FROM entries UNION ALL SELECT key FROM memos)",
     "DELETE FROM readings WHERE image IN erased_images",
     "DELETE FROM decisions WHERE image IN erased_images",
-    "DELETE FROM memos WHERE image IN erased_images",
+    "DELETE FROM failures WHERE image IN erased_images",
+    "DELETE FROM masks WHERE image IN erased_images",
     "DELETE FROM images WHERE id IN erased_images",
     "DROP TABLE erased_images",
     "DROP TABLE erased_keys",
+    COUNT_MEMO_BYTES,
 )
 
 
 def last_seen(database: Database) -> dict[str, int]:
     """Every image of which anything is stored, with the time when it was last used."""
-    if not database.exists():
-        return {}
-    with database.reading() as connection:
-        return dict(connection.execute(_LAST_SEEN))
-
-
-def images_from_same_files(database: Database, images: Sequence[str]) -> list[str]:
-    """Other images that came from the same files: masked copies, and other versions."""
-    if not images:
-        return []
-    with database.reading() as connection:
-        names = dict(connection.execute("SELECT id, name FROM images"))
-    chosen = set(images)
-    wanted = {names[image] for image in chosen & names.keys() if os.path.splitext(names[image])[1]}
-    return [image for image, name in names.items() if name in wanted and image not in chosen]
+    return dict(database.rows(_LAST_SEEN))
 
 
 def forget(database: Database, images: Sequence[str], before: int = 0) -> None:
@@ -59,6 +55,49 @@ def forget(database: Database, images: Sequence[str], before: int = 0) -> None:
     pictures = Pictures(database.home)
     if not (database.exists() or os.path.isdir(pictures.folder)):
         return
+    try:
+        _erase(database, images, before)
+    except StoreFullError:
+        # Deleting rows takes room, which deleting the pictures may give.
+        database.close()
+        pictures.delete(images)
+        try:
+            _erase(database, images, before)
+        except StoreFullError as error:
+            raise StoreFullError(
+                f"the pictures are erased, but what was read from them may remain: {error.cause}",
+                "Free some disk space, and run the same command again.",
+            ) from None
+
+
+def forget_everything(database: Database, images: Sequence[str], before: int) -> None:
+    """Like `forget`, but where the disk has no room to rewrite the database, its files are deleted."""
+    try:
+        forget(database, images, before)
+    except StoreFullError:
+        database.close()
+        pictures = Pictures(database.home)
+        pictures.delete(pictures.names())
+        try:
+            _delete_database(database.path)
+        except (sqlite3.Error, OSError) as error:
+            raise StoreFullError(
+                f"the pictures are erased, but the disk is too full to erase the rest ({error})",
+                "Stop the bridge and other runs, or free some disk space, and run the same command again.",
+            ) from None
+
+
+def _delete_database(path: str) -> None:
+    """Fails if another process has it open. An exclusive lock needs no room on the disk."""
+    with contextlib.closing(sqlite3.connect(path, 1, isolation_level=None)) as connection:
+        connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+        connection.execute("BEGIN EXCLUSIVE")
+    for ending in ("-wal", "-shm", ""):
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(path + ending)
+
+
+def _erase(database: Database, images: Sequence[str], before: int) -> None:
     with database.writing() as connection:
         _delete(connection, images)
         connection.execute(
@@ -67,7 +106,7 @@ def forget(database: Database, images: Sequence[str], before: int = 0) -> None:
         connection.execute("DELETE FROM memos WHERE at < ? AND image IS NULL", (before,))
         # The full-text index keeps deleted words until it is rebuilt.
         connection.execute("INSERT INTO words (words) VALUES ('rebuild')")
-        pictures.delete_orphans(connection)
+        Pictures(database.home).delete_orphans(connection)
     with database.reading() as connection:
         # Free pages, gaps inside pages and the log all hold old bytes.
         connection.execute("VACUUM")

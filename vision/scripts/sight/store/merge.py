@@ -141,6 +141,8 @@ def _comparison_key(field: Field, value: object) -> object:
 
 def _confirmed(field: Field, decision: Mapping[str, Any]) -> Field:
     value = decision["value"]
-    kept = {key: item for key, item in field.items() if key != "candidates"}
+    kept = {key: item for key, item in field.items() if key not in ("candidates", "reasons", "warning")}
+    if "warning" in decision:
+        kept["warning"] = decision["warning"]
     status = ABSENT if value is None else VERIFIED
     return {**kept, "value": value, "status": status, "reason": None, "confirmed": True}

@@ -1,5 +1,12 @@
 """The store's tables. A release only ever appends to MIGRATIONS: step N takes version N to N + 1."""
 
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Callable
+
+from sight.store.memos import COUNT_MEMO_BYTES
+
 # Every start parses this schema again, so it stays small. Times are microseconds since 1970.
 _VERSION_1 = (
     # `bytes` is the size of the picture's file, or 0 when none is kept.
@@ -24,4 +31,42 @@ _VERSION_1 = (
     "CREATE TABLE memos (key TEXT PRIMARY KEY, value TEXT, image TEXT, at INT)",
 )
 
-MIGRATIONS: list[tuple[str, ...]] = [_VERSION_1]
+
+def _find_masks(connection: sqlite3.Connection) -> None:
+    from sight.store.entries import add_masks_of_calls
+
+    add_masks_of_calls(connection)
+
+
+def _rewrite_entries(connection: sqlite3.Connection) -> None:
+    if connection.execute("SELECT 1 FROM entries").fetchone():  # a new store must not load the parsers
+        from sight.store.upgrade import correct_values, index_again
+
+        correct_values(connection)
+        index_again(connection)
+
+
+_VERSION_2 = (
+    "ALTER TABLE usage ADD memo_bytes INT",
+    COUNT_MEMO_BYTES,
+    "CREATE INDEX memos_by_image ON memos (image, at)",
+    # The boxes from which the id of a masked copy was made.
+    "CREATE TABLE masks (image, boxes, PRIMARY KEY (image, boxes)) WITHOUT ROWID",
+    _find_masks,
+    # Files that extract.py could not read.
+    "CREATE TABLE failures (image PRIMARY KEY, source, schema, at, error) WITHOUT ROWID",
+    # Search by meaning; see vectors.py. `at` is the entry, and `part` a passage of it.
+    "CREATE TABLE embedders (id INTEGER PRIMARY KEY, model, size, samples)",
+    "CREATE TABLE vectors (id INTEGER PRIMARY KEY, at, embedder, part, signs, vector)",
+    "CREATE INDEX signs ON vectors (at, embedder, part, signs)",
+)
+# No table changes: values are parsed again, and the index gains the starts and parts of words.
+_VERSION_3 = (_rewrite_entries,)
+
+MIGRATIONS: list[tuple[str | Callable[[sqlite3.Connection], None], ...]] = [
+    _VERSION_1,
+    _VERSION_2,
+    _VERSION_3,
+]
+# Steps that rewrite every entry are slow in a large store, so they are left to recall.py.
+LEAST_TO_WRITE = 2

@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import os
 import sqlite3
+from collections.abc import Iterable
 
-from sight.store.database import now, storable
+from sight.store.rows import now, storable
 
 DEFAULT_MEGABYTES = 1000
 # Only the holder of the database's write lock writes here, so one name serves every process.
@@ -53,18 +54,25 @@ class Pictures:
             ).fetchone()
             if oldest is None:
                 break
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(self._path(oldest[0]))
+            self.delete(oldest[:1])
             connection.execute("UPDATE images SET bytes = 0 WHERE id = ?", oldest[:1])
             used -= oldest[1]
         connection.execute("UPDATE usage SET picture_bytes = ?", (used,))
 
+    def names(self) -> list[str]:
+        """The files in the folder that are the store's own."""
+        found = os.listdir(self.folder) if os.path.isdir(self.folder) else ()
+        return [name for name in found if name == _TEMP_NAME or name.startswith("img-")]
+
+    def delete(self, names: Iterable[str]) -> None:
+        for name in names:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(self._path(name))
+
     def delete_orphans(self, connection: sqlite3.Connection) -> None:
         """Delete files that no row refers to: forgotten pictures, and leftovers of a killed process."""
         kept = dict(connection.execute("SELECT id, bytes FROM images WHERE bytes > 0"))
-        for name in os.listdir(self.folder) if os.path.isdir(self.folder) else ():
-            if name not in kept and (name == _TEMP_NAME or name.startswith("img-")):
-                os.unlink(self._path(name))
+        self.delete(name for name in self.names() if name not in kept)
         connection.execute("UPDATE usage SET picture_bytes = ?", (sum(kept.values()),))
 
     def _write(self, image_id: str, data: bytes) -> None:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterator
 from typing import Any
 
-from sight.store.database import now, storable, to_json
 from sight.store.entries import digest, put_entry
 from sight.store.merge import Decisions, Record, candidates_of, each_field, merge_readings
+from sight.store.rows import now, storable, to_json
 
 
 def with_history(connection: sqlite3.Connection, record: Record) -> Record:
@@ -19,7 +20,12 @@ def with_history(connection: sqlite3.Connection, record: Record) -> Record:
         "SELECT record FROM readings WHERE image = ? AND schema = ? AND digest != ? ORDER BY id",
         (image, schema, _values_digest(record)),
     )
-    return merge_readings([*(json.loads(row[0]) for row in earlier), record], decisions_on(connection, image))
+    readings = [json.loads(row[0]) for row in earlier]
+    if any("version" not in reading for reading in readings):  # recall.py may not have migrated them yet
+        from sight.store.old_values import corrected
+
+        readings = list(map(corrected, readings))
+    return merge_readings([*readings, record], decisions_on(connection, image))
 
 
 def add_reading(connection: sqlite3.Connection, record: Record, checks: list[dict[str, Any]]) -> Record:
@@ -31,13 +37,29 @@ def add_reading(connection: sqlite3.Connection, record: Record, checks: list[dic
         (*_identity(record), _values_digest(record), at, to_json(record), to_json(checks)),
     )
     _save_entry(connection, merged, at)
+    read = record["image"], _id_of_unopened(str(record.get("source")))
+    connection.execute("DELETE FROM failures WHERE image IN (?, ?)", read)
     return merged
+
+
+def add_failure(connection: sqlite3.Connection, line: dict[str, Any], schema: str) -> None:
+    """Keeps an error line of extract.py until the file is read. A mistyped path is not worth keeping."""
+    source = line["source"]
+    if line.get("image") or os.path.lexists(source):
+        image = line.get("image") or _id_of_unopened(source)
+        row = image, storable(source), storable(schema), now(), storable(line["error"])
+        connection.execute("REPLACE INTO failures VALUES (?, ?, ?, ?, ?)", row)
 
 
 def add_decision(connection: sqlite3.Connection, image: str, path: str, decision: dict[str, Any]) -> None:
     connection.execute(
         "REPLACE INTO decisions VALUES (?, ?, ?)", (image, path, to_json({**decision, "at": now()}))
     )
+    merge_again(connection, image)
+
+
+def merge_again(connection: sqlite3.Connection, image: str) -> None:
+    """Renews an image's records from its readings and decisions."""
     newest = connection.execute(
         "SELECT record, at FROM readings WHERE id IN"
         " (SELECT max(id) FROM readings WHERE image = ? GROUP BY schema)",
@@ -62,6 +84,11 @@ def texts_of(record: Record) -> Iterator[str]:
 def _save_entry(connection: sqlite3.Connection, record: Record, at: int) -> None:
     image, schema = _identity(record)
     put_entry(connection, digest("record", image, schema), [image], schema, record, texts_of(record), at)
+
+
+def _id_of_unopened(path: str) -> str:
+    """A file that could not be opened has no id, so it gets one from its path, for list and forget."""
+    return "img-" + digest(os.path.abspath(path))[:12]
 
 
 def _identity(record: Record) -> tuple[str, str]:

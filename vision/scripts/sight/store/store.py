@@ -7,11 +7,12 @@ import json
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from sight.store import entries
-from sight.store.database import Database, StoreError, now, storable
+from sight.store import entries, memos
+from sight.store.database import Database, StoreError
 from sight.store.pictures import DEFAULT_MEGABYTES, Pictures
+from sight.store.rows import storable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,8 +36,16 @@ class Store:
         self._warned = False
         self._failed_at: float | None = None
 
-    def put_image(self, image_id: str, name: str, data: bytes | None, width: int, height: int) -> None:
-        self._write(lambda db: self._pictures.keep(db, image_id, name, data, (width, height), self._cap()))
+    def put_image(
+        self, image_id: str, name: str, data: bytes | None, width: int, height: int, notes: Sequence[str] = ()
+    ) -> None:
+        """`notes` are those of the source, which tell whether it is a masked copy."""
+
+        def keep(db: sqlite3.Connection) -> None:
+            self._pictures.keep(db, image_id, name, data, (width, height), self._cap())
+            entries.add_masks(db, [image_id], notes)
+
+        self._write(keep)
 
     def get_image(self, image_id: str) -> tuple[str, bytes] | None:
         return self._read(lambda db: self._pictures.read(db, image_id))
@@ -68,14 +77,19 @@ class Store:
             or record
         )
 
+    def put_failure(self, line: dict[str, Any], schema: str) -> None:
+        from sight.store import records
+
+        self._write(lambda db: records.add_failure(db, line, schema))
+
     def get_memo(self, key: str) -> str | None:
         query = "SELECT value FROM memos WHERE key = ?"
         row = self._read(lambda db: db.execute(query, (storable(key),)).fetchone())
         return str(row[0]) if row else None
 
-    def put_memo(self, key: str, value: str, image_id: str | None = None) -> None:
-        row = (storable(key), storable(value), image_id, now())
-        self._write(lambda db: db.execute("REPLACE INTO memos VALUES (?, ?, ?, ?)", row))
+    def put_memo(self, key: str, value: str, image_id: str | None = None, *more_ids: str) -> None:
+        """Give the ids of the images that `value` is about, so that forgetting any of them removes it."""
+        self._write(lambda db: memos.put_memo(db, key, value, [one for one in (image_id, *more_ids) if one]))
 
     @contextlib.contextmanager
     def together(self) -> Iterator[None]:

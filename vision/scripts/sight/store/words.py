@@ -26,6 +26,13 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+def index_text(text: str) -> str:
+    """What the index holds for an entry: its words and their camelCase parts, then the same unstemmed."""
+    parts = (split for word in dict.fromkeys(text.split()) if (split := split_camel_case(word)) != word)
+    words = indexable("\n".join([text, *parts]))
+    return f"{words}\n{unstemmed(words)}"
+
+
 def indexable(text: str) -> str:
     """In scripts without spaces, make each character a word, so a phrase query finds words of any length.
 
@@ -34,9 +41,35 @@ def indexable(text: str) -> str:
     """
     text = fold(text).replace("\0", " ")
     if not text.isascii():
-        codes = [code for code in map(ord, set(text)) if any(low <= code <= high for low, high in _UNSPACED)]
-        text = text.translate({code: f" {chr(code)} " for code in codes})
+        text = text.translate({ord(char): f" {char} " for char in set(text) if is_unspaced(char)})
     return " ".join(re.split("([0-9]+)", text))
+
+
+def unstemmed(words: str) -> str:
+    """`indexable` text with a 0 after each letter, which the stemmer leaves alone.
+
+    The start of a word cannot be looked up among stems: "pay" is stemmed to "pai", and "connection" to
+    "connect", which "connecti" does not start. "p0a0y0" starts "p0a0y0m0e0n0t0", and no ordinary word.
+    """
+    letters = (char for char in set(words) if char.isalpha())
+    return words.translate({ord(char): None if is_unspaced(char) else char + "0" for char in letters})
+
+
+def split_camel_case(word: str) -> str:
+    """parseHTTPReply becomes "parse HTTP Reply". The index itself splits at underscores and slashes."""
+    if word[1:].islower() or word.isupper() or word.lower() == word:
+        return word
+    return word[0] + "".join(
+        " " + char
+        if char.isupper() and (before.islower() or (before.isupper() and after.islower()))
+        else char
+        for before, char, after in zip(word, word[1:], word[2:] + " ")
+    )
+
+
+def is_unspaced(char: str) -> bool:
+    code = ord(char)
+    return code >= _UNSPACED[0][0] and any(low <= code <= high for low, high in _UNSPACED)
 
 
 def kind_token(schema: str | None) -> str:
