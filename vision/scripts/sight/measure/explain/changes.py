@@ -11,7 +11,7 @@ KINDS = ("added", "removed", "moved", "resized", "recolored", "changed")
 
 
 class NamedChange:
-    """`part` is "panel", "mark" or "pixels": what was found to differ."""
+    """`part` is "panel", "outline" (of a panel), "mark" or "pixels": what was found to differ."""
 
     def __init__(
         self,
@@ -58,12 +58,14 @@ def join_neighbours(changes: list[NamedChange], unit: int) -> list[NamedChange]:
 
     def belong(one: int, other: int) -> bool:
         a, b = changes[one], changes[other]
+        if "outline" in (a.part, b.part):
+            return a.part == b.part and a.colors == b.colors and _touch(a, b, 3 * unit)
         if a.colors and b.colors:
             limit = 2 if a.part == "panel" else 48  # thin letters never reach their full colour
             if a.part != b.part or max(map(color_gap, a.colors, b.colors)) > limit:
                 return False
         if "panel" in (a.part, b.part):
-            return share_inside(a.box, grown(b.box, 3 * unit)) > 0 and _growth(a) == _growth(b)
+            return _touch(a, b, 3 * unit) and _growth(a) == _growth(b)
         return (
             a.kind != "changed" or "pixels" in (a.part, b.part) or on_one_line(a.box, b.box) or _touch(a, b)
         )
@@ -77,8 +79,8 @@ def join_neighbours(changes: list[NamedChange], unit: int) -> list[NamedChange]:
     return result
 
 
-def _touch(a: NamedChange, b: NamedChange) -> bool:
-    return share_inside(a.box, grown(b.box, 1)) > 0
+def _touch(a: NamedChange, b: NamedChange, reach: int = 1) -> bool:
+    return share_inside(a.box, grown(b.box, reach)) > 0
 
 
 def _growth(change: NamedChange) -> tuple[int, int] | None:
@@ -90,15 +92,22 @@ def _growth(change: NamedChange) -> tuple[int, int] | None:
 
 def _without_contents(changes: list[NamedChange]) -> list[NamedChange]:
     """Drops what is inside a larger change that already accounts for it."""
-    dropped = set()
-    for side in (0, 1):
-        placed = [change for change in changes if change.boxes[side]]
-        index = BoxIndex(box for change in placed if (box := change.boxes[side]))
-        for outer, box in zip(placed, index.boxes):
-            if outer.kind in ("added", "removed", "changed"):
-                for at in index.touching(box):
-                    inner, smaller = placed[at], box_area(index.boxes[at]) < box_area(box)
-                    covered = inner.kind == outer.kind or (outer.kind == "changed" and inner.kind != "moved")
-                    if smaller and covered and share_inside(index.boxes[at], grown(box, 2)) > 0.9:
-                        dropped.add(id(inner))
-    return [change for change in changes if id(change) not in dropped]
+    changes = sorted(changes, key=lambda change: -box_area(change.box))
+    indexes = [BoxIndex(change.boxes[side] or (0, 0, 0, 0) for change in changes) for side in (0, 1)]
+    kept: dict[int, NamedChange] = {}
+    for place, inner in enumerate(changes):
+        around = indexes[bool(inner.boxes[1])].touching(inner.box)
+        if not any(at in kept and _accounts_for(kept[at], inner) for at in around):
+            kept[place] = inner
+    return list(kept.values())
+
+
+def _accounts_for(outer: NamedChange, inner: NamedChange) -> bool:
+    if outer.kind == "changed":
+        related = inner.kind != "moved" and (outer.part == "mark" or inner.part == "pixels")
+    else:
+        related = outer.kind == inner.kind and outer.kind in ("added", "removed")
+    return related and all(
+        box is None or (around is not None and share_inside(box, grown(around, 2)) > 0.9)
+        for box, around in zip(inner.boxes, outer.boxes)
+    )

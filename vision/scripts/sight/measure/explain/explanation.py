@@ -25,9 +25,10 @@ from sight.measure.explain.panels import PanelComparison
 from sight.measure.explain.scale import likely_scales, reduced
 from sight.measure.explain.scene import Scene
 from sight.raster import ops
-from sight.raster.boxes import box_area, clamp, rounded
+from sight.raster.boxes import box_area, clamp, enclosing, rounded
 from sight.raster.image import Box, Image
 
+_MOST_OPEN_ROWS = 200
 _LINED_UP = 0.4  # the share of marks that must match to settle the scale
 
 
@@ -66,7 +67,9 @@ class Explanation:
         self.out_of_view: list[Box | None] = [None, None]
         found += moves + self._ends()
         found += Leftovers(alignment, panels, found, tolerance).find()
-        self.changes = _without_consequences(joined(_uncovered(found, alignment), unit), unit)
+        self.changes = _without_consequences(
+            _whole_rows(joined(_uncovered(found, alignment), unit), alignment), unit
+        )
         for change in self.changes:
             a, b = change.boxes
             if (change.kind, change.part) == ("changed", "mark") and a and b and is_resized(alignment, a, b):
@@ -164,6 +167,27 @@ def _uncovered(changes: list[NamedChange], alignment: Alignment) -> list[NamedCh
         )
 
     return [change for change in changes if not hidden(change)]
+
+
+def _whole_rows(changes: list[NamedChange], alignment: Alignment) -> list[NamedChange]:
+    """Joins the cells of an added or removed row, where nothing that both pictures have lies between them."""
+    result = [change for change in changes if change.kind not in ("removed", "added")]
+    for side, kind in enumerate(("removed", "added")):
+        rows: list[NamedChange] = []
+        for cell in sorted((one for one in changes if one.kind == kind), key=lambda one: one.box[0]):
+            for row in reversed(rows[-_MOST_OPEN_ROWS:]):
+                both = enclosing([row.box, cell.box])
+                low = extent(both)[1] < 60 * alignment.scenes[0].unit and "pixels" not in (
+                    row.part,
+                    cell.part,
+                )
+                if low and on_one_line(row.box, cell.box) and not alignment.indexes[side].touching(both):
+                    row.include(cell)
+                    break
+            else:
+                rows.append(cell)
+        result += rows
+    return result
 
 
 def _trimmed_by(a: Box, b: Box, cover: Box) -> bool:

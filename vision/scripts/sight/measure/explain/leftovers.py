@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import islice
+from operator import truediv
 
 from sight.measure import planes
 from sight.measure.blobs import Blob, find_blobs, pack
 from sight.measure.explain.changes import NamedChange, join_neighbours
-from sight.measure.explain.geometry import BoxIndex, Shift, extent, grown, is_empty, opposite, shifted
+from sight.measure.explain.geometry import (
+    BoxIndex,
+    Shift,
+    extent,
+    grown,
+    is_empty,
+    opposite,
+    share_inside,
+    shifted,
+)
 from sight.measure.explain.marks import Alignment
 from sight.measure.explain.panels import PanelComparison
 from sight.measure.explain.patches import fit, visible_part
@@ -22,7 +32,6 @@ LEVELS = 8  # shadows and gradients differ by this much when their element moves
 _NOISY_LEVELS = 20
 _TILE = 96, 48
 _SHADOW = 24  # how far an element's shadow may reach, at device scale 1
-_PICTURE = 60  # a taller mark is a picture, whose strong colours could hide a faint change
 _MOST_SHIFTS = 5
 
 
@@ -52,7 +61,41 @@ class Leftovers:
                 change.boxes[sides[0]] = None
             elif colors := self._one_color_for_another(change):
                 change.kind, change.colors = "recolored", colors
-        return changes
+        return self._with_outlines(changes)
+
+    def _with_outlines(self, changes: list[NamedChange]) -> list[NamedChange]:
+        """Pieces along the rim of one panel are one change: of its border, corners or shadow."""
+        result, rims = [], defaultdict(list)
+        for change in changes:
+            side = int(change.kind != "removed")
+            owners = [
+                (box_area(box), at)
+                for at in self._grounds[side].touching(grown(change.box, 4))
+                if self._is_on_rim(change.box, box := self._grounds[side].boxes[at])
+            ]
+            if owners:
+                rims[min(owners)[1]].append(change)
+            else:
+                result.append(change)
+        for at, pieces in rims.items():
+            match, colors = self._panels.matches[at], pieces[0].colors
+            if len(pieces) == 1 and min(map(truediv, extent(pieces[0].box), extent(match.b.box))) < 0.9:
+                result += pieces
+            elif all(piece.colors == colors for piece in pieces) and colors:
+                result.append(NamedChange("recolored", "outline", match.a.box, match.b.box, colors=colors))
+            else:
+                result.append(NamedChange("changed", "outline", match.a.box, match.b.box))
+        return result
+
+    def _is_on_rim(self, piece: Box, panel: Box) -> bool:
+        reach = 8 * self._alignment.scenes[0].unit
+        whole_page = box_area(panel) > box_area((0, 0, *self._alignment.scenes[1].size)) / 2
+        if whole_page or share_inside(piece, grown(panel, reach)) < 1:
+            return False
+        return (
+            min(abs(mine - its) for mine, its in zip(piece, panel)) <= reach // 2
+            or share_inside(panel, piece) == 1
+        )
 
     def _one_color_for_another(self, change: NamedChange) -> tuple[bytes, bytes] | None:
         a, b = change.boxes
@@ -111,7 +154,8 @@ class Leftovers:
             return shifted(box, self._alignment.shifts_near(1 - side, box)[0])
 
         for box in [*scene.marks, *self._alignment.indexes[side].boxes]:
-            if extent(box)[1] < _PICTURE * unit or not self._alignment.alike:
+            # A picture's strong colours could hide a faint change from the comparison of marks.
+            if not (scene.is_picture(box) and self._alignment.alike):
                 clear(grown(box, 0 if self._alignment.alike else unit))
         for change in self._named:
             mine, theirs = change.boxes[side], change.boxes[1 - side]
@@ -140,7 +184,7 @@ class Leftovers:
             box = shifted(blob.box, tile[:2])
             if self._is_background(side, blob, tile):
                 continue
-            if not any(self._is_smoothing(here, box, there, by) for by in shifts):
+            if not any(self._is_smoothing(side, blob, tile, by) for by in shifts):
                 other = clamp(shifted(box, shifts[0]), *there.size)
                 changes.append(NamedChange("changed", "pixels", *((other, box) if side else (box, other))))
         return changes
@@ -172,22 +216,42 @@ class Leftovers:
                 rows[box[1] - tile[1] : box[3] - tile[1]] = [pack(line) << box[0] - tile[0] for line in lines]
         return rows
 
-    def _is_smoothing(self, here: Scene, box: Box, there: Scene, by: Shift) -> bool:
+    def _is_smoothing(self, side: int, blob: Blob, tile: Box, by: Shift) -> bool:
         """Whether the difference is only how an edge was smoothed."""
-        thickness = min(extent(box))
-        around = visible_part(here, grown(box, 2), there, by)
-        if is_empty(around):
+        here, there = self._alignment.scenes[side], self._alignment.scenes[1 - side]
+        box = shifted(blob.box, tile[:2])
+        if visible_part(here, box, there, by) != box:
             return False
-        if self._alignment.alike and (box_area(box) > 24 and thickness <= 2 * here.unit):
-            colors = cut_rows(here.pixels(box), 3)
-            if commonest(colors)[1] > 0.9:
+        if self._alignment.alike and box_area(box) > 24 and min(extent(box)) <= 2 * here.unit:
+            lines = here.pixels(box), there.pixels(shifted(box, by))
+            if all(commonest(cut_rows(line, 3))[1] > 0.9 for line in lines):
                 return False  # a straight line of another colour
-        a, b = here.pixels(around), there.pixels(shifted(around, by))
-        limit = self._alignment.limits[1]
-        return (
-            color_gap(_tint(a), _tint(b)) <= self._levels
-            and fit(here, around, there, by, False).score <= limit
-        )
+        points = ((x + tile[0], y + tile[1]) for y, start, end in blob.runs for x in range(start, end))
+        if all(self._is_blend(here, point, there, by) for point in points):
+            return True
+        around = visible_part(here, grown(box, 2), there, by)
+        if color_gap(_tint(here.pixels(around)), _tint(there.pixels(shifted(around, by)))) > self._levels:
+            return False
+        limit = self._alignment.limits[0 if self._alignment.alike else 1]
+        return fit(here, around, there, by, False).score <= limit
+
+    def _is_blend(self, here: Scene, point: Shift, there: Scene, by: Shift) -> bool:
+        """Whether a pixel lies on the same edge in both pictures, and is only covered more or less."""
+        box = (*point, point[0] + 1, point[1] + 1)
+        places = (here, box), (there, shifted(box, by))
+        colors = [scene.pixels(place) for scene, place in places]
+        near = [separate(scene.pixels(clamp(grown(place, 1), *scene.size)), 3) for scene, place in places]
+        if len(near[0][0]) < 9:  # the other side of the edge may be outside the picture
+            return color_gap(*colors) < 200 and any(max(one) - min(one) > 48 for one in near[0] + near[1])
+        for a, b, around_a, around_b in zip(*colors, *near):
+            lows, highs = (min(around_a), min(around_b)), (max(around_a), max(around_b))
+            if abs(a - b) > self._levels + 0.6 * (min(highs) - max(lows)):
+                return False
+            if not (lows[1] - self._levels <= a <= highs[1] + self._levels):
+                return False
+            if not (lows[0] - self._levels <= b <= highs[0] + self._levels):
+                return False
+        return True
 
 
 def _tint(pixels: bytes) -> bytes:

@@ -86,7 +86,7 @@ class ChangeListing:
                 cause = (
                     "a picture is compressed with loss" if explanation.lossy else "text is drawn differently"
                 )
-            return f"{cause}, so a small digit or a faint line could have changed unnoticed"
+            return f"{cause}, so a small digit, a faint line or a shade of text could have changed unnoticed"
         if self._doubts:
             places = counted(len(self._doubts), "place")
             return f"in {places}, the pixels cannot tell anti-aliasing from a change: see doubtful"
@@ -105,7 +105,8 @@ class ChangeListing:
         for change in self.shown(limit):
             old, new = change.boxes
             if old and change.kind != "moved":
-                moved = shifted(old, explanation.alignment.shifts_near(0, old)[0])
+                above = old[0], old[1] - 40, old[2], old[1] - 20  # what is below has closed the gap
+                moved = shifted(old, explanation.alignment.shifts_near(0, old if new else above, 1)[0])
                 old = moved if min(moved) >= 0 else old
             old = old and rounded([edge * explanation.factors[1] for edge in old])
             placed.append((change.kind, old, new and explanation.original(1, new)))
@@ -134,7 +135,10 @@ class ChangeListing:
             entry["by"] = self._by(change)
         if change.colors:
             entry["from"], entry["to"] = map(to_hex, self._colors(change, change.colors))
-            entry["of"] = {"panel": "fill", "mark": "ink", "pixels": "line"}[change.part]
+        if change.colors or change.part == "outline":
+            entry["of"] = {"panel": "fill", "outline": "outline", "mark": "ink", "pixels": "line"}[
+                change.part
+            ]
         if change.kind == "changed" and change.part == "mark":
             texts = self._texts.get(change) or self._both_texts(change)
             entry.update({key: clip(text, 100) for key, text in zip(("text_a", "text_b"), texts) if text})

@@ -6,15 +6,17 @@ from math import hypot
 
 from sight.measure import planes
 from sight.measure.explain.changes import NamedChange
-from sight.measure.explain.geometry import BoxIndex, extent, grown, is_empty, share_inside, shifted
+from sight.measure.explain.geometry import BoxIndex, Shift, extent, grown, is_empty, share_inside, shifted
 from sight.measure.explain.marks import OTHER_RENDERING, Alignment, MarkMatch
 from sight.measure.explain.patches import fit, visible_part
 from sight.measure.explain.scale import reduced
 from sight.measure.explain.scene import Scene, color_gap, commonest, pixels_in
-from sight.raster.boxes import clamp, enclosing
+from sight.raster.boxes import clamp, enclosing, overlap
 from sight.raster.image import Box, Image
 from sight.raster.ops import crop
 from sight.raster.rows import cut_rows, separate
+
+_NOISY_INK = 90  # compression takes most of the colour out of thin letters
 
 
 def unmatched_marks(alignment: Alignment) -> list[NamedChange]:
@@ -25,24 +27,35 @@ def unmatched_marks(alignment: Alignment) -> list[NamedChange]:
         here, there = alignment.scenes[side], alignment.scenes[1 - side]
         for box in boxes:
             shifts = alignment.shifts_near(side, box)
-            if is_out_of_view(shifted(box, shifts[0]), there):
+            if there.is_out_of_view(shifted(box, shifts[0])):
                 continue
-            rivals = [
-                lost[1 - side].boxes[at]
-                for by in shifts[:1] + [by for by in shifts[1:] if abs(by[1] - shifts[0][1]) < 3]
-                for at in lost[1 - side].touching(grown(shifted(box, by), 0, -(box[3] - box[1]) // 4))
-            ]
-            # "100" is found inside "1000", which leaves the longer word without a rival.
-            rivals = rivals or [
-                alignment.indexes[1 - side].boxes[at]
-                for at in alignment.indexes[side].touching(box)
-                if share_inside(alignment.indexes[side].boxes[at], box) > 0.8
-            ]
-            other = clamp(enclosing(rivals), *there.size) if rivals else None
+            other = _rival(box, shifts, lost[1 - side], alignment.alike) or _part_found(alignment, side, box)
+            other = other and clamp(other, *there.size)
+            in_place = other and overlap(shifted(box, shifts[0]), other) > 0.8
+            if alignment.alike and in_place and here.is_picture(box):
+                continue  # the comparison of pixels tells where in the picture
             kind = "changed" if other else ("removed", "added")[side]
-            box = clamp(box, *here.size)
             changes.append(NamedChange(kind, "mark", *((other, box) if side else (box, other))))
     return changes
+
+
+def _rival(box: Box, shifts: list[Shift], others: BoxIndex, alike: bool) -> Box | None:
+    """What the other picture has in the place of a mark, and this one lacks."""
+    level = [by for by in shifts if abs(by[1] - shifts[0][1]) < 3]
+    options = []
+    for by in level if alike else [*shifts, (0, 0)]:
+        place = shifted(box, by)
+        rivals = [others.boxes[at] for at in others.touching(grown(place, 0, -(extent(box)[1] // 4)))]
+        if rivals := [rival for rival in rivals if extent(rival)[1] < 4 * extent(box)[1]]:
+            options.append((overlap(place, enclosing(rivals)), enclosing(rivals)))
+    return max(options)[1] if options else None
+
+
+def _part_found(alignment: Alignment, side: int, box: Box) -> Box | None:
+    """Where the other picture has a part of this mark: "100" is found inside "1000"."""
+    mine, theirs = alignment.indexes[side], alignment.indexes[1 - side]
+    parts = [theirs.boxes[at] for at in mine.touching(box) if share_inside(mine.boxes[at], box) > 0.8]
+    return enclosing(parts) if parts else None
 
 
 def is_resized(alignment: Alignment, a: Box, b: Box) -> bool:
@@ -52,6 +65,8 @@ def is_resized(alignment: Alignment, a: Box, b: Box) -> bool:
     factor = (wider - 1) / max(1, width - 1)
     if not 1.04 < factor < 4 or abs(higher - height * factor) > 2 + 0.15 * higher or min(width, height) < 6:
         return False
+    if higher <= height:
+        return False  # only bolder
     patches = []
     for (scene, box), scale in zip(sides, (1, factor)):
         around = grown(box, round(3 * scale))
@@ -60,11 +75,6 @@ def is_resized(alignment: Alignment, a: Box, b: Box) -> bool:
         patches.append(Scene(reduced(crop(scene.image, around), scale), False, 1))
     by = (patches[1].size[0] - patches[0].size[0]) // 2, (patches[1].size[1] - patches[0].size[1]) // 2
     return fit(patches[0], (3, 3, width + 3, height + 3), patches[1], by).score <= OTHER_RENDERING[1]
-
-
-def is_out_of_view(box: Box, scene: Scene) -> bool:
-    """Whether most of the box is past the right or the bottom edge."""
-    return (box[0] + box[2]) / 2 > scene.size[0] or (box[1] + box[3]) / 2 > scene.size[1]
 
 
 def recolored_mark(alignment: Alignment, match: MarkMatch, tolerance: int) -> NamedChange | None:
@@ -77,6 +87,8 @@ def recolored_mark(alignment: Alignment, match: MarkMatch, tolerance: int) -> Na
     first, second = InkColors(a.image, boxes[0]), InkColors(b.image, boxes[1])
     peaks = color_gap(first.ink, second.ink)
     if color_gap(first.ground, second.ground) > 3:
+        if color_gap(first.mean, second.mean) < 12 and color_gap(first.ground, second.ground) > 48:
+            return None  # half of the box is ink, and the background was mistaken
         differs = peaks > 24 + color_gap(first.ground, second.ground) / 2 + (0 if alignment.alike else 30)
     else:
         # The total ink survives a change of anti-aliasing, which the darkest pixel of a thin letter does not.
@@ -88,7 +100,7 @@ def recolored_mark(alignment: Alignment, match: MarkMatch, tolerance: int) -> Na
         in_place = match.by == match.shift and match.score < 0.03
         limits = (0.3, 0.15, 24) if not alignment.alike else (0.02, 0.02, 3) if in_place else (0.1, 0.06, 12)
         differs = (amount > limits[0] or hue > limits[1]) and peaks > limits[2]
-    if differs and peaks > tolerance:
+    if differs and peaks > max(tolerance, _NOISY_INK if a.noisy else 0):
         return NamedChange("recolored", "mark", *boxes, colors=(first.ink, second.ink))
     return None
 
@@ -101,6 +113,7 @@ class InkColors:
         pixels, wide, row = pixels_in(image, box), pixels_in(image, around), 3 * extent(around)[0]
         self.ground = commonest(cut_rows(wide[:row] + wide[-row:], 3))[0]
         self.total = [sum(one) - level * len(one) for one, level in zip(separate(wide, 3), self.ground)]
+        self.mean = bytes(sum(one) // len(one) for one in separate(wide, 3))
         distances = planes.maximum(separate(planes.distance(pixels, self.ground * (len(pixels) // 3)), 3))
         at = distances.index(max(distances))
         self.ink = pixels[3 * at : 3 * at + 3]

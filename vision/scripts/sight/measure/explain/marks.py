@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cache
 from heapq import nsmallest
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ OTHER_RENDERING = 0.13, 0.27
 
 _MOST_PARTNERS = 6
 _NEIGHBOURHOOD = 128
+_LINE_SUPPORT = 100
 
 
 class MarkMatch(NamedTuple):
@@ -41,6 +43,7 @@ class _Candidate(NamedTuple):
     a: Box
     b: Box
     usual: bool  # its shift is among the commonest around it
+    ambiguous: bool  # the mark is repeated, and no unique mark moved the same way
 
 
 class Alignment:
@@ -52,8 +55,10 @@ class Alignment:
         self._fits: dict[tuple[int, Box, Shift], PatchFit] = {}
         self._left = [dict.fromkeys(a.marks), dict.fromkeys(b.marks)]
         pairs = _ranked_pairs(a, b)
+        shifts = Counter(_centre_shift(pair.a, pair.b) for pair in pairs if pair.usual)
+        self._commonest = max(shifts, key=shifts.__getitem__, default=(0, 0))
         self.alike, self.limits = False, OTHER_RENDERING
-        self._take(pair for pair in pairs if pair.support >= 1 and pair.usual)
+        self._take(pair for pair in pairs if pair.support >= 1 and pair.usual and not pair.ambiguous)
         scores = [match.score for match in self.matches]
         self.alike = not resampled and planes.quantile(scores or [0], 0.75) <= SAME_RENDERING[0]
         if self.alike:
@@ -61,7 +66,7 @@ class Alignment:
             self._drop_poor_matches()
         for _ in range(2):
             self._follow_neighbours()
-        self._take(pair for pair in pairs if pair.support >= 1 or self._needs_no_support(pair.a, pair.b))
+        self._take(pair for pair in pairs if self._is_plausible(pair))
         self._follow_neighbours()
         self._index()
         self.lost = [list(boxes) for boxes in self._left]
@@ -87,15 +92,22 @@ class Alignment:
             BoxIndex(match.box_b for match in self.matches),
         )
 
-    def _needs_no_support(self, a: Box, b: Box) -> bool:
+    def _is_plausible(self, pair: _Candidate) -> bool:
         """Small marks resemble each other by chance, so a lone one is followed only a short way."""
-        unit = self.scenes[0].unit
-        return box_area(a) > 120 * unit**2 or gap(a, b) < 40 * unit
+        first, second = self.scenes
+        if pair.a not in self._left[0] or pair.b not in self._left[1]:
+            return False
+        if gap(pair.a, pair.b) < 40 * first.unit:
+            return True
+        gone = second.is_out_of_view(shifted(pair.a, self.shifts_near(0, pair.a)[0]))
+        return not (gone or pair.ambiguous) and (pair.support >= 1 or box_area(pair.a) > 120 * first.unit**2)
 
     def _take(self, pairs: Iterator[_Candidate]) -> None:
-        for _, one, other, _ in pairs:
+        for support, one, other, *_ in pairs:
             if one in self._left[0] and other in self._left[1]:
                 by = _centre_shift(one, other)
+                if support < _LINE_SUPPORT and self._both_stay(one, other, by):
+                    continue
                 found = self.fit(0, one, by)
                 if found.score and extent(one) != extent(other):  # the larger may have a sign or a dot more
                     found = found._replace(score=max(found.score, self.fit(1, other, opposite(by)).score))
@@ -104,6 +116,14 @@ class Alignment:
                 ):
                     self.matches.append(MarkMatch(one, found.by, found.score))
                     del self._left[0][one], self._left[1][other]
+
+    def _both_stay(self, one: Box, other: Box, by: Shift) -> bool:
+        """Whether two copies of a word are each still in place, so that neither moved to the other."""
+        usual = self._commonest
+        if max(abs(by[0] - usual[0]), abs(by[1] - usual[1])) <= 3:
+            return False
+        places = (0, one, usual), (1, other, opposite(usual))
+        return all(self.fit(*place).score <= self.limits[1] for place in places)
 
     def _drop_poor_matches(self) -> None:
         poor = {
@@ -153,7 +173,8 @@ def _ranked_pairs(a: Scene, b: Scene) -> list[_Candidate]:
     """Pairs of marks that look alike, with the support that other marks give to their shift, best first.
 
     Pages repeat words and icons. Each mark shares one vote among its possible shifts, and the votes of
-    its neighbours pick the right one.
+    its neighbours pick the right one. In a table, whose rows repeat, the nearest unique mark on the same
+    line counts most.
     """
     by_size: dict[tuple[int, int], list[tuple[Box, bytes]]] = defaultdict(list)
     for box in b.marks:
@@ -169,6 +190,16 @@ def _ranked_pairs(a: Scene, b: Scene) -> list[_Candidate]:
             votes[box[0] // reach, box[1] // reach][by] += weight
             everywhere[by] += weight
             found.append((box, other, by, weight, unlikeness))
+    uses = Counter(box for entry in found for box in (("a", entry[0]), ("b", entry[1])))
+    unique = {box: by for box, other, by, _, _ in found if uses["a", box] == uses["b", other] == 1}
+    anchors, anchored = BoxIndex(unique), set(unique.values())
+
+    @cache
+    def line_shift(box: Box) -> int | None:
+        middle = (box[1] + box[3]) // 2
+        on_line = [anchors.boxes[at] for at in anchors.touching((0, middle, a.size[0], middle + 1))]
+        return unique[min(on_line, key=lambda other: gap(box, other))][1] if on_line else None
+
     pairs = []
     strongest = {cell: max(counts.values()) for cell, counts in votes.items()}
     for box, other, (x, y), weight, unlikeness in found:
@@ -178,7 +209,16 @@ def _ranked_pairs(a: Scene, b: Scene) -> list[_Candidate]:
         local = sum(cell.get(by, 0) for cell in cells if cell for by in near) - weight
         support = (local + 0.1 * (sum(everywhere.get(by, 0) for by in near) - weight)) / 60 + (x == y == 0)
         usual = sum(votes[column, row].get(by, 0) for by in near) >= 0.5 * strongest[column, row]
-        pairs.append(_Candidate(support - unlikeness / 1000 - (abs(x) + abs(y)) / 1e5, box, other, usual))
+        ambiguous = len(unique) > 2 and not anchored.intersection(near)
+        if (
+            box not in unique
+            and not ambiguous
+            and (down := line_shift(box)) is not None
+            and abs(down - y) <= 1
+        ):
+            support, usual = support + _LINE_SUPPORT, True
+        support -= unlikeness / 1000 + (abs(x) + abs(y)) / 1e5
+        pairs.append(_Candidate(support, box, other, usual, ambiguous))
     return sorted(pairs, reverse=True)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from statistics import median
 from typing import NamedTuple
 
 from sight.measure.explain.changes import NamedChange
@@ -16,7 +17,6 @@ from sight.measure.explain.geometry import (
     share_inside,
     shifted,
 )
-from sight.measure.explain.mark_changes import is_out_of_view
 from sight.measure.explain.marks import Alignment
 from sight.measure.explain.patches import fit, visible_part
 from sight.measure.explain.scene import FilledPanel, color_gap, commonest, pixel_at
@@ -120,6 +120,8 @@ class PanelComparison:
     def _match(self, a: FilledPanel, b: FilledPanel, by: Shift) -> None:
         offsets = self._offsets(a.box, b.box, by)
         moved = max(map(abs, offsets)) > self._slack
+        if moved and not (a.rectangular and b.rectangular) and offsets[:2] != offsets[2:]:
+            moved = max(map(abs, offsets)) > 1  # smoothing decides where a curve ends
         grew = moved and max(abs(offsets[2] - offsets[0]), abs(offsets[3] - offsets[1])) > self._slack
         if moved and self._edges_remain(0, a.box, by) and self._edges_remain(1, b.box, opposite(by)):
             grew = moved = False  # a faint edge was found in only one picture
@@ -139,7 +141,7 @@ class PanelComparison:
             if not is_empty(visible_part(here, strip, there, by)):
                 found = fit(here, strip, there, by, False)
                 off = max(abs(found.by[0] - by[0]), abs(found.by[1] - by[1]))
-                if found.score > (0 if self._alignment.alike and off else _EDGE_LIMIT / 4):
+                if found.score > (0 if self._alignment.alike and off else self._alignment.limits[0]):
                     return False
         return True
 
@@ -173,11 +175,21 @@ class PanelComparison:
             self.changes.append(NamedChange("recolored", "panel", a.box, b.box, colors=colors))
             self.repainted += [(0, a, by), (1, b, opposite(by))]
 
+    def _looks_the_same(self, side: int, panel: FilledPanel, by: Shift) -> bool:
+        """For a small or thin panel, whose fill blur or noise may have broken up in the other picture."""
+        here, there = self._scenes[side], self._scenes[1 - side]
+        if min(extent(panel.box)) > 24 * here.unit:
+            return False
+        found = fit(here, grown(panel.box, 2), there, by, False)
+        pairs = self._colors_at(side, panel, (round(found.by[0]), round(found.by[1])))
+        gaps = [color_gap(*pair) for pair in pairs] or [255]
+        return found.score <= self._alignment.limits[0] and median(gaps) <= (40 if here.noisy else 8)
+
     def _name_single(self, side: int, panel: FilledPanel) -> None:
         """A panel with no partner was added or removed, unless it only merges with its surroundings."""
         there, shifts = self._scenes[1 - side], self._expected(side, panel.box)
         by = shifts[0]
-        if is_out_of_view(shifted(panel.box, by), there):
+        if there.is_out_of_view(shifted(panel.box, by)):
             return
         contents = self._contents(side, panel.box)
         pairs = self._colors_at(side, panel, by)
@@ -191,6 +203,8 @@ class PanelComparison:
             for other in shifts[1:]
         ):
             return
+        if not self._alignment.alike and self._looks_the_same(side, panel, by):
+            return
         fill, evenness = commonest([pair[1] for pair in pairs]) if pairs else (b"", 0)
         marks = len(self._scenes[side].mark_index.touching(grown(panel.box, -2)))
         if contents and 2 * len(contents) >= marks and min(evenness, panel.evenness) > 0.6:
@@ -200,7 +214,7 @@ class PanelComparison:
                 NamedChange("recolored", "panel", boxes[side], boxes[1 - side], colors=colors)
             )
             self.repainted.append((side, panel, by))
-        elif panel.solid and 2 * len(contents) <= marks:
+        elif panel.solid and 2 * len(contents) <= marks and not (contents and panel.evenness < 0.5):
             a, b = (None, panel.box) if side else (panel.box, None)
             self.changes.append(NamedChange(("removed", "added")[side], "panel", a, b))
 

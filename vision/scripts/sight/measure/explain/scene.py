@@ -10,7 +10,15 @@ from statistics import median
 from sight.errors import ImageError
 from sight.measure import planes
 from sight.measure.blobs import Blob, find_blobs, pack
-from sight.measure.explain.geometry import BoxIndex, clusters, extent, grown, is_empty, on_one_line
+from sight.measure.explain.geometry import (
+    BoxIndex,
+    clusters,
+    extent,
+    grown,
+    is_empty,
+    on_one_line,
+    share_inside,
+)
 from sight.raster import ops
 from sight.raster.boxes import box_area, clamp, enclosing
 from sight.raster.image import Box, Image
@@ -26,9 +34,12 @@ _TO_COARSE = planes.gain(1 / _COARSE)
 _FAINT_STEP, _NOISY_STEP, _STRONG_STEP = 2, 4, 9
 _TEXT_HEIGHT = 12  # of ordinary letters with their edges, at device scale 1
 _RULE_LENGTH = 40
+_PICTURE_HEIGHT = 60
 
 
 class FilledPanel:
+    """`points` are samples of it. It is `solid` if it roughly fills its box, holes aside."""
+
     def __init__(self, blob: Blob, image: Image) -> None:
         left, top, right, bottom = blob.box
         self.box = clamp((left, top, right + 1, bottom + 1), *image.size)  # an edge takes the pixel before it
@@ -42,6 +53,7 @@ class FilledPanel:
         ]
         colors = [pixel_at(image, *point) for point in self.points]
         self.fill, self.evenness = commonest(colors)
+        self.rectangular = sum(end - start for _, start, end in self.spans) > 0.88 * box_area(blob.box)
         self.flat = colors.count(self.fill) > 0.75 * len(colors)
 
 
@@ -75,11 +87,13 @@ class Scene:
     def __init__(self, image: Image, noisy: bool, unit: int | None = None) -> None:
         self.image = image
         self.size = image.size
+        self.noisy = noisy
         faint, strong = edge_masks(image, (_NOISY_STEP if noisy else _FAINT_STEP, _STRONG_STEP))
         self.unit = unit or _guess_unit(strong)
         self.panels = self._find_panels(faint)
         self.marks = self._find_marks(strong)
         self.mark_index = BoxIndex(self.marks)
+        self.panels = [panel for panel in self.panels if not self._is_in_mark(panel.box)]
 
     @cached_property
     def grey_columns(self) -> list[bytes]:
@@ -89,6 +103,17 @@ class Scene:
 
     def pixels(self, box: Box) -> bytes:
         return pixels_in(self.image, box)
+
+    def is_out_of_view(self, box: Box) -> bool:
+        """Whether most of the box is past the right or the bottom edge."""
+        return box[0] + box[2] > 2 * self.size[0] or box[1] + box[3] > 2 * self.size[1]
+
+    def is_picture(self, mark: Box) -> bool:
+        return mark[3] - mark[1] >= _PICTURE_HEIGHT * self.unit
+
+    def _is_in_mark(self, box: Box) -> bool:
+        """True for the stem of a large letter, or the sky in a photo."""
+        return any(share_inside(box, self.marks[at]) > 0.9 for at in self.mark_index.touching(box))
 
     def _find_panels(self, edges: list[int]) -> list[FilledPanel]:
         everything, unit = (1 << self.image.width) - 1, self.unit
@@ -101,8 +126,8 @@ class Scene:
                 continue
             panel = FilledPanel(blob, self.image)
             large = blob.area > (50 * unit) ** 2
-            plain = panel.evenness > 0.5
-            if (panel.solid and plain and blob.area > 0.25 * box_area(blob.box)) or large:
+            plain = panel.solid and panel.evenness > 0.5 and blob.area > 0.25 * box_area(blob.box)
+            if large or (plain and (long > 60 * unit or _is_regular(panel))):
                 panels.append(panel)
         return panels
 
@@ -129,6 +154,13 @@ class Scene:
         words = [clamp(box, *self.size) for box in words]
         # What is thinner than any letter is a piece of an outline, and is left to the pixel comparison.
         return [box for box in words if not is_empty(grown(box, -2 * unit))]
+
+
+def _is_regular(panel: FilledPanel) -> bool:
+    """Whether it is a rectangle, or the same upside down as a disc or a tab is. Few letters are."""
+    widths = [end - start for _, start, end in panel.spans]
+    lopsided = sum(abs(a - b) for a, b in zip(widths, reversed(widths)))
+    return panel.rectangular or lopsided < 0.1 * sum(widths)
 
 
 def _too_detailed() -> ImageError:
