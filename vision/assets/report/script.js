@@ -6,8 +6,10 @@ const [progress, next, shell, copy, command, advice] =
   ["progress", "next", "shell", "copy", "command", "advice"].map((id) => document.getElementById(id));
 const doubts = [...document.querySelectorAll(".doubts fieldset[data-path]")];
 const decisions = new Map(); // from a fieldset to its value, or to null for "not printed"
+const invalid = new Set(); // fieldsets whose typed value was refused
 const WINDOWS_COMMAND_LIMIT = 32000;
 let current = null; // the doubt that was last in focus
+let lit = null; // the box that is highlighted in a picture
 
 // The command
 
@@ -78,7 +80,9 @@ function readAnswer(box, complain) {
   const picked = box.querySelector("input:checked");
   const problem = typed && problemWith(box, typed);
   box.querySelector(".problem").textContent = complain ? problem : "";
-  typedIn(box).setAttribute("aria-invalid", Boolean(complain && problem));
+  if (complain && problem) invalid.add(box);
+  else invalid.delete(box);
+  typedIn(box).setAttribute("aria-invalid", invalid.has(box));
   if (picked) decisions.set(box, "absent" in picked.dataset ? null : picked.value);
   else if (typed && !problem) decisions.set(box, typed);
   else decisions.delete(box);
@@ -87,8 +91,8 @@ function readAnswer(box, complain) {
 }
 
 function showCount(card) {
-  const left = card.querySelectorAll(".doubts fieldset:not(.decided)").length;
   if (!card.querySelector(".doubts")) return;
+  const left = card.querySelectorAll(".doubts fieldset:not(.decided)").length;
   const line = document.getElementById(`${card.id}-line`);
   for (const badge of [card.querySelector("header .badge"), line.querySelector(".badge.review")]) {
     badge.textContent = left ? `${left} to review` : "decided";
@@ -99,11 +103,10 @@ function showCount(card) {
 function showCommand() {
   const settled = doubts.filter((box) => decisions.has(box)).length;
   const changed = decisions.size - settled;
-  const invalid = document.querySelectorAll("[aria-invalid=true]").length;
   progress.textContent = [
     doubts.length ? `${settled} of ${doubts.length} decided` : "Select a value to change it",
     changed && `${changed} changed`,
-    invalid && `${invalid} not valid, and left out`,
+    invalid.size && `${invalid.size} not valid, and left out`,
   ].filter(Boolean).join(", ");
   next.hidden = settled === doubts.length;
   bar.classList.toggle("ready", decisions.size > 0);
@@ -168,10 +171,11 @@ function goToNext() {
 }
 
 function highlight(target, reveal) {
-  for (const lit of document.querySelectorAll(".mark.lit")) lit.classList.remove("lit");
+  lit?.classList.remove("lit");
   const row = target.closest("[data-mark]");
   const mark = row?.closest("article").querySelector(`.mark[data-mark="${row.dataset.mark}"]`);
   if (!mark) return;
+  lit = mark;
   mark.classList.add("lit");
   if (reveal) {
     const pages = mark.closest(".pages");

@@ -75,7 +75,8 @@ class Figure:
         left, top, right, bottom = place.box
         line = min(right - left, bottom - top) if place.is_exact else 0
         if in_doubt and line:
-            width = min(self.width, max(right - left + 2 * line, 20 * line))
+            is_short = right - left < 8 * line
+            width = min(self.width, 18 * line if is_short else right - left + 2 * line)
             # A label stands to the left of its figure.
             left = max(0, min(right + line, self.width) - width)
             right, top, bottom = left + width, top - line, bottom + line
@@ -85,12 +86,15 @@ class Figure:
         width, height = min(self.width, right) - left, min(self.height, bottom) - top
         if width <= 0 or height <= 0:
             return None
+        gap, (x1, y1, x2, y2) = math.ceil(line / 8), place.box  # so that the outline hides no stroke
         most = _SETTLED if not in_doubt else _DOUBT if place.is_exact else _ROUGH_DOUBT
         scale = min(most[0] / width, most[1] / height)
         return tag(
             "svg.close",
             tag("use", href=f"#{self.name}"),
-            _rectangle("rect.spot", place.box) if in_doubt and place.is_exact else None,
+            _rectangle("rect.spot", (x1 - gap, y1 - gap, x2 + gap, y2 + gap))
+            if in_doubt and place.is_exact
+            else None,
             viewBox=f"{left} {top} {width} {height}",
             width=round(width * scale),
             height=round(height * scale),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -50,7 +51,7 @@ def _heading(record_set: RecordSet, listed: Sequence[Listed]) -> Markup:
     known = len(schemas) == 1 and schemas < {"receipt", "invoice", "contract"} and len(doubts) == len(listed)
     noun = schemas.pop() if known else "picture"
     if in_doubt:
-        state = f"{counted(sum(doubts), 'value')} to review, in {in_doubt:,} of them."
+        state = f"{counted(sum(doubts), 'value')} to review, in {counted(in_doubt, noun)}."
     else:
         state = "No value is in doubt." if doubts else ""
     counts = [("review", in_doubt, "to review"), ("verified", len(doubts) - in_doubt, "with no doubt")]
@@ -78,16 +79,19 @@ def _unread(lines: Sequence[Record], key: str) -> Markup:
 
 def _list(types: Mapping[str, str], listed: Sequence[Listed]) -> Markup:
     columns = _columns(types, [one.record for one in listed if one.record])
+    folder = listed[0].source[: -len(os.path.basename(listed[0].source))]
+    if not all(one.source.startswith(folder) for one in listed):
+        folder = ""
     heading = tag(
         "tr",
-        tag("th", "File", scope="col"),
+        tag("th", f"File in {folder}" if folder else "File", scope="col"),
         [tag(f"th.{kind}", title_of(name), scope="col") for kind, name in columns.items()],
         tag("th.status", "Status", scope="col"),
     )
     rows = [
         tag(
             "tr",
-            tag("th", tag("a", one.source, href=f"#{one.anchor}") if one.anchor else one.source, scope="row"),
+            tag("th", tag("a", one.source[len(folder) :], href=one.anchor and f"#{one.anchor}"), scope="row"),
             [_cell(one.record, kind, name) for kind, name in columns.items()],
             tag("td.status", _status(one)),
             id=one.anchor and f"{one.anchor}-line",
@@ -112,6 +116,8 @@ def _cell(record: Record | None, kind: str, name: str) -> Markup:
         return tag(f"td.{kind}")
     value = clip(str(field.get("value") or ""), 60)
     currency = label_of(currency_of(Row(record), name)) if kind == "amount" and value else None
+    if field["status"] == REVIEW and not value:
+        return tag(f"td.{kind}", tag("span.faint", f"{name.replace('_', ' ')} not read"))
     shown = tag("span.unsure.review", value, " ?") if field["status"] == REVIEW else value
     return tag(
         f"td.{kind}", tag("span.faint", currency, " ") if currency and currency != "?" else None, shown
