@@ -11,15 +11,17 @@ from sight.ocr.page import PageText
 
 _TERM = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+(?:[.,:/-]\d+)*")
 _FILLERS = frozenset(
-    "a an the is are was were be of to in on at for and or with it its this that as by from has have what "
-    "which how many much does shows show shown says say reads there image picture 的 是 为 了 有 在 ， ： 。 、".split()
+    _TERM.findall(
+        "a an the is are was were be of to in on at for and or with it its this that as by from has have "
+        "what which how many much does shows show shown says say reads there image picture 的是为了有在，：、"
+    )
 )
 _SENTENCE_END = re.compile(r"\n|[.!?;]\s|[。！？；]")
 _WORKED_OUT = re.compile(
-    r"\b(there (are|is|were)|i (can )?(see|count)|count(ed|ing)|sum(s|med)?|add(s|ed|ing)?( up)?|altogether"
+    r"\b(there (are|is|were)|i (can )?(see|count)|counted|sum(s|med)?|adds?|added|altogether"
     r"|in (total|all)|a total of|total(s|l?ing)|combined|together|average|mean|difference|about|around|roughly"
-    r"|approx\w*|estimated?|comes? to|more than|less than|minus|plus|times|pixels)\b|[\d)] ?= |[≈~] ?\W?\d"
-    r"|一共|总共|共有|之和|相加|加起来|平均|大约|相差",
+    r"|approx\w*|estimated?|comes? to|more than|less than|minus|plus|times|pixels)\b"
+    r"|[\d)] ?= |[≈~] ?\W?\d|一共|总共|共有|之和|相加|加起来|平均|大约|相差",
     re.IGNORECASE,
 )
 _NEAR = 8  # words on each side
@@ -100,13 +102,13 @@ class Surroundings:
 
 
 def figure(text: str) -> float | None:
-    """The value of a plain number or amount. A last separator before one or two digits is the decimal mark."""
+    """The value of a number or an amount. A separator before its last one or two digits is decimal."""
     match = re.fullmatch(r"[-+]?[$€£¥₹]?(\d{1,15}(?:[.,']\d{3}){0,5})(?:[.,](\d\d?))?[%€]?", text)
     return float(f"{re.sub('[^0-9]', '', match[1])}.{match[2] or 0}") if match else None
 
 
 def is_arithmetic(value: float, stated: list[float], page: PageText) -> bool:
-    """It is a sum, difference or product of other figures in the answer, or the sum of a column on the page."""
+    """It is a sum, difference or product of the answer's other figures, or the sum of a printed column."""
     others = [each for each in stated if each != value]
     results = [sum(others)] if len(others) > 1 else []
     if len(others) <= 6:  # among many figures, some pair gives any result

@@ -39,9 +39,9 @@ def find_engines(get: Callable[[str], str | None], home: str) -> dict[str, str]:
     """The program of each engine that is present, best first."""
     found = {
         "rapidocr": _rapidocr_python(get("VISION_OCR_PYTHON"), home),
-        "macos": sys.platform == "darwin" and find_program("osascript"),
+        "macos": find_program("osascript") if sys.platform == "darwin" else None,
         "tesseract": find_program("tesseract") or _tesseract_on_windows(),
-        "windows": sys.platform == "win32" and find_program("powershell"),
+        "windows": find_program("powershell") if sys.platform == "win32" else None,
     }
     return {name: program for name, program in found.items() if program}
 
@@ -57,7 +57,8 @@ def install_command(home: str, engine: str = "") -> str:
         return f'py -m venv "{folder}"; & "{folder}\\Scripts\\pip" install rapidocr onnxruntime'
     import shlex
 
-    return f"python3 -m venv {shlex.quote(folder)} && {shlex.quote(folder + '/bin/pip')} install rapidocr onnxruntime"
+    pip = shlex.quote(os.path.join(folder, "bin", "pip"))
+    return f"python3 -m venv {shlex.quote(folder)} && {pip} install rapidocr onnxruntime"
 
 
 def _tesseract_on_windows() -> str | None:

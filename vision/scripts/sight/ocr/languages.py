@@ -34,6 +34,8 @@ _CODES = {name.replace("_", "-"): row[1] for row in _ROWS for name in row[1:]}
 _CODES.update({"zh-tw": "zh-hant", "zh-hk": "zh-hant", "ch": "zh", "cn": "zh", "jp": "ja", "nb": "no"})
 _SCRIPT_NAMES = {"cjk": "han", "ideographic": "han", "hiragana": "kana", "katakana": "kana"}
 
+ACCENTED = "accented"  # Latin letters beyond a to z. An engine for English alone misreads them
+
 # Characters of the scripts that are written with no spaces between words.
 UNSPACED = "\u3001-\u30ff\u3400-\u9fff\uff01-\uff0f\uff1a-\uff1f\u0e00-\u0e7f"
 
@@ -59,11 +61,15 @@ def parse_languages(setting: str | None) -> list[str]:
 
 def scripts_of_languages(codes: list[str]) -> set[str]:
     scripts = {SCRIPT_OF[code] for code in codes}
+    if any(SCRIPT_OF[code] == "latin" and code != "en" for code in codes):
+        scripts.add(ACCENTED)
     return scripts | {"han"} if "kana" in scripts else scripts
 
 
 def scripts_in(text: str) -> set[str]:
     """The scripts of the letters in `text`. Digits and punctuation belong to none."""
-    letters = (char for char in set(unicodedata.normalize("NFKC", text)) if char.isalpha())
-    names = {re.split("[ -]", unicodedata.name(char, "unknown"))[0].lower() for char in letters}
-    return {_SCRIPT_NAMES.get(name, name) for name in names}
+    scripts = set()
+    for char in filter(str.isalpha, set(unicodedata.normalize("NFKC", text))):
+        name = re.split("[ -]", unicodedata.name(char, "unknown"))[0].lower()
+        scripts.add(ACCENTED if name == "latin" and not char.isascii() else _SCRIPT_NAMES.get(name, name))
+    return scripts

@@ -33,7 +33,7 @@ class Place(NamedTuple):
 
 
 class TextIndex:
-    """Lines as one string with no spaces, which knows each character's word and where tokens start and end."""
+    """Lines as one string with no spaces, which knows each character's word and each token's ends."""
 
     def __init__(self, lines: Sequence[Words], ignore_case: bool = False) -> None:
         self.lines = lines
@@ -53,7 +53,7 @@ class TextIndex:
         self.text = "".join(parts)
 
     def places(self, wanted: str, slips: int = 0, whole: bool = True) -> list[Place]:
-        """The places that differ from a squeezed string by at most `slips`, closest first and not overlapping."""
+        """Where a squeezed string is, with at most `slips` differences. Closest first; none overlap."""
         spans = {
             (start, end)
             for near in self._likely_starts(wanted, slips)

@@ -91,8 +91,9 @@ def _belongs(line: _Line, row: list[_Line]) -> bool:
 def _ordered(lines: list[_Line], depth: int) -> list[list[_Line]]:
     """Cuts the page at the tallest gutter that parts two columns, and orders each part in turn."""
     rows = _rows(lines)
-    for start, end, x in _gutters(rows) if depth else ():
-        sides = [([c for c in row if c.left < x], [c for c in row if c.left >= x]) for row in rows[start:end]]
+    for first, last, x in _gutters(rows) if depth else ():
+        start, end = _without_tables(rows, first, last, x)
+        sides = _sides(rows[start:end], x)
         if _are_columns(sides):
             above, below = rows[:start], rows[end:]
             parts = (above, [left for left, _ in sides], [right for _, right in sides], below)
@@ -101,7 +102,7 @@ def _ordered(lines: list[_Line], depth: int) -> list[list[_Line]]:
 
 
 def _gutters(rows: list[list[_Line]]) -> list[tuple[int, int, float]]:
-    """Each run of rows (start, end) that a vertical line at x crosses without touching text, tallest first."""
+    """Each run of rows (start, end) where a vertical line at x touches no text, tallest first."""
     if len(rows) < _FEWEST_COLUMN_LINES:
         return []
     step = median(line.height for row in rows for line in row)
@@ -118,6 +119,31 @@ def _gutters(rows: list[list[_Line]]) -> list[tuple[int, int, float]]:
                 on_left, on_right = on_left + count, on_right + len(row) - count
     gutters = [(start, end, x) for (start, end, _), x in found.items()]
     return sorted(gutters, key=lambda gutter: (gutter[0] - gutter[1], gutter[2]))
+
+
+def _sides(rows: list[list[_Line]], x: float) -> list[tuple[list[_Line], list[_Line]]]:
+    return [
+        ([line for line in row if line.left < x], [line for line in row if line.left >= x]) for row in rows
+    ]
+
+
+def _without_tables(rows: list[list[_Line]], start: int, end: int, x: float) -> tuple[int, int]:
+    """A table or a header above or below two columns may share their gutter. A blank band sets it apart."""
+
+    def is_table(first: int, last: int) -> bool:
+        sides = _sides(rows[first:last], x)
+        if not all(left and right for left, right in sides):
+            return False
+        return not (_is_prose([left[-1] for left, _ in sides]) or _is_prose([right[0] for _, right in sides]))
+
+    steps = [rows[at][0].middle - rows[at - 1][0].middle for at in range(start + 1, end)]
+    usual = median(steps or [0])
+    cuts = [start, *(at for at, step in enumerate(steps, start + 1) if step > 1.6 * usual), end]
+    while len(cuts) > 2 and is_table(*cuts[:2]):
+        del cuts[0]
+    while len(cuts) > 2 and is_table(*cuts[-2:]):
+        del cuts[-1]
+    return cuts[0], cuts[-1]
 
 
 def _are_columns(sides: list[tuple[list[_Line], list[_Line]]]) -> bool:

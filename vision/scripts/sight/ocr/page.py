@@ -12,6 +12,7 @@ from sight.raster.image import Box
 from sight.raster.text_line import PlacedText
 
 Words = list[PlacedText]  # one line
+PARTLY_UNREAD = 0.2  # up to this share, what is unread may be no more than icons and logos
 
 
 class PageText:
@@ -19,7 +20,7 @@ class PageText:
 
     `rows`, `lines`, `line_words` (the words of each line) and `words` are in reading order.
     `unread` holds the engine's guesses at what it could not read: icons, blur or another script.
-    `scripts` are the writing systems that the engine could read.
+    `scripts` are the writing systems that the engine could read. `turned`: the text does not lie upright.
     """
 
     def __init__(
@@ -28,6 +29,7 @@ class PageText:
         rows: Sequence[Sequence[Words]],
         unread: Sequence[Words] = (),
         scripts: Iterable[str] = ("latin",),
+        turned: bool = False,
     ) -> None:
         self.engine = engine
         self.row_words = [list(row) for row in rows]
@@ -37,6 +39,7 @@ class PageText:
         self.words = [word for words in self.line_words for word in words]
         self.unread = list(unread)
         self.scripts = frozenset(scripts)
+        self.turned = turned
 
     def can_read(self, text: str) -> bool:
         return self.engine == "pdf" or scripts_in(text) <= self.scripts
@@ -48,7 +51,7 @@ class PageText:
         return missed / (missed + text_length(self.line_words)) if missed else 0.0
 
     def to_json(self) -> str:
-        facts = [self.engine, self.row_words, self.unread, sorted(self.scripts)]
+        facts = [self.engine, self.row_words, self.unread, sorted(self.scripts), self.turned]
         return json.dumps(facts, ensure_ascii=False, separators=(",", ":"))
 
     @classmethod
@@ -56,8 +59,8 @@ class PageText:
         def line(words: list[tuple[str, Box, float | None]]) -> Words:
             return [PlacedText(word, (box[0], box[1], box[2], box[3]), sure) for word, box, sure in words]
 
-        engine, rows, unread, scripts = json.loads(text)
-        return cls(engine, [list(map(line, row)) for row in rows], list(map(line, unread)), scripts)
+        engine, rows, unread, scripts, turned = json.loads(text)
+        return cls(engine, [list(map(line, row)) for row in rows], list(map(line, unread)), scripts, turned)
 
 
 def joined(words: Sequence[PlacedText], between: str = " ") -> PlacedText:
@@ -91,10 +94,20 @@ def is_speck(words: Words) -> bool:
     return text_length([words]) < 2
 
 
+def unread_warning(page: PageText) -> str | None:
+    """What to tell a user who gets this text and nothing else, if much of the page is missing from it."""
+    if page.unread_share <= PARTLY_UNREAD:
+        return None
+    return (
+        f"warning: OCR ({page.engine}) could not read about {page.unread_share:.0%} of the text. "
+        "It may be blurred, or in another script: install Tesseract's data for that language"
+    )
+
+
 def plain_text(page: PageText) -> str:
     """The page as text: a row a line, with its indent, wide gaps kept and a blank line between blocks."""
-    if not page.words:
-        return ""
+    if page.turned or not page.words:
+        return "\n".join("  ".join(line.text for line in row) for row in page.rows)
     height = height_of(page.words)
     letter = median((word.box[2] - word.box[0]) / len(word.text) for word in page.words) * 1.05 or 1
     blocks: list[list[list[PlacedText]]] = []
@@ -115,7 +128,7 @@ def _block_text(rows: list[list[PlacedText]], letter: float) -> str:
     column, column_left = 0, margin
     while cells:
         left = cells[0][0]
-        count = next((n for n, cell in enumerate(cells) if cell[0] - left > letter / 2), len(cells))
+        count = next((n for n, cell in enumerate(cells) if cell[0] - left > 0.8 * letter), len(cells))
         aligned, cells = cells[:count], cells[count:]
         wanted = column + min(round((left - column_left) / letter), 24)  # wide gaps only cost the reader
         column = max(wanted, *(len(texts[at]) + 2 for _, at, _ in aligned if texts[at]), 0)

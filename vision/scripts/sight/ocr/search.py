@@ -31,7 +31,7 @@ def find_label(page: PageText, what: str, loose: bool = False) -> list[PlacedTex
 
     Text that stands alone is preferred to the same words in a sentence. Words in a sentence count only if
     `what` is quoted or is written as they are, with a capital or a digit: "logo" may well mean a picture.
-    With `loose`, which is for when no model can be asked, they always count, as does Save in "the Save button".
+    With `loose`, for when no model can be asked, they always count, as does Save in "the Save button".
     """
     what = what.strip()
     quoted = re.fullmatch(r"""["'“‘「`](.+)["'”’」`]""", what)

@@ -24,8 +24,9 @@ _KEY_PREFIX = re.compile(
     r"npm_|pypi-|gsk_|xai-|whsec_|shpat_|ya29\.|SG\.) ?(?=\S{6})(?=.{0,30}[\dA-Z]|\S{16})\S+"
 )
 _NAMED_SECRET = re.compile(
-    r"""(?:(?:(?<![a-z])key|api.?key|token|secret|passw(?:or)?d|passphrase|pwd|credentials?|密码|密钥)["']? ?[:=]+ ?|bearer |"""
-    r"""authorization: ?basic |--(?:password|token|api-key) )(\S{4,})|://[^\s:/]*: ?(\S+?) ?@""",
+    r"(?:(?:(?<![a-z])key|api.?key|token|secret|passw(?:or)?d|passphrase|pwd|credentials?|密码|密钥)"
+    r"""["']? ?[:=]+ ?|bearer |authorization: ?basic |--(?:password|token|api-key) )(\S{4,})"""
+    r"|://[^\s:/]*: ?(\S+?) ?@",
     re.IGNORECASE,
 )
 _EMAIL = re.compile(
@@ -53,11 +54,15 @@ Spans = Iterator[tuple[int, int]]
 
 
 def find_secrets(pages: Sequence[PageText], patterns: Sequence[str]) -> list[HiddenText]:
-    """The boxes to hide, from one or more readings of the same page. Text that was hard to read counts too."""
+    """The boxes to hide, from one or more readings of a page. Text that was hard to read counts too."""
     finders = _finders(patterns)
     found: list[HiddenText] = []
     for page in pages:
-        rows = in_reading_order([*page.line_words, *page.unread])
+        rows = (
+            [*page.row_words, *([words] for words in page.unread)]
+            if page.turned
+            else in_reading_order([*page.line_words, *page.unread])
+        )
         texts = [_Row([word for line in row for word in line]) for row in rows]
         for kind, finder in finders:
             for words in finder(texts):

@@ -8,7 +8,7 @@ _QUOTED = (
     r'(?<![\da-zA-Z])"([^"\n]{1,300})"|“([^”\n]{1,300})”|(?<!`)`([^`\n]{1,300})`(?!`)|[「«]([^」»\n]{1,300})[」»]'
     r"|(?<![\da-zA-Z])['‘]([^\s'‘’][^'‘’\n]{0,300})['’](?![\da-zA-Z])"
 )
-# A token ends at a space, a table's bar, a quote, a dash, Markdown's marks, or a Chinese or Japanese character.
+# A token ends at a space, a quote, a dash, Markdown's marks, or a Chinese or Japanese character.
 _TOKEN = r"(?:(?!\]\()[^\s|\"“”`*«»—–…\u3000-\u30ff\u3400-\u9fff\uff01-\uff0f\uff1a-\uff1f])+"
 _EXACT = (
     r"\d"  # numbers, amounts, dates, versions and most ids

@@ -10,18 +10,19 @@ from collections.abc import Callable, Sequence
 from sight.errors import ImageError, UsageError
 from sight.model.settings import Settings
 from sight.ocr.installed import engine_choice, find_engines, install_command
+from sight.programs import find_program
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from sight.ocr.chain import EngineChain
     from sight.ocr.page import PageText
-    from sight.ocr.reader import EngineChain
     from sight.ocr.secrets import HiddenText
     from sight.raster.image import Box
     from sight.store.store import Store
     from sight.views.source import Source
 
-_METHOD = 1  # part of each cache key: raise it when a change here or in `sight.ocr` alters what is read
-_SECONDS = 120
+_METHOD = 2  # part of each cache key: raise it when a change here or in `sight.ocr` alters what is read
+_SECONDS = 60
 
 
 class OcrReader:
@@ -48,7 +49,7 @@ class OcrReader:
 
     def can_read(self, source: Source) -> bool:
         """Like `available`, but a PDF's own text needs no engine."""
-        return self.available
+        return self.available or self._uses_layer(source)
 
     @property
     def advice(self) -> str:
@@ -71,18 +72,19 @@ class OcrReader:
 
         Raises if the page cannot be read, because it must then not be sent.
         """
+        from sight.ocr.page import PARTLY_UNREAD
         from sight.ocr.secrets import find_secrets
 
         find_secrets([], patterns)  # a wrong pattern fails before the slow work
         if not self.available:
             raise UsageError("--mask-text needs an OCR engine, so nothing was sent", self.advice)
-        readings = self._open_chain().read_with_all(source, page)
+        readings = self._open_chain().read_every_way(source, page, self._uses_layer(source))
         if not readings:
             raise ImageError(
                 f"{source.name}: OCR failed, so --mask-text could hide nothing, and nothing was sent",
                 "Use --mask BOX, or mend the engine.",
             )
-        if min(reading.unread_share for reading in readings) > 0.2:
+        if min(reading.unread_share for reading in readings) > PARTLY_UNREAD:
             self._note_once(
                 f"warning: OCR could not read part of {source.name}; --mask-text may miss text there"
             )
@@ -92,29 +94,44 @@ class OcrReader:
         if self._chain:
             self._chain.close()
 
+    def _uses_layer(self, source: Source) -> bool:
+        is_pdf = bool(source.data) and source.header.format == "pdf"
+        return (
+            is_pdf
+            and engine_choice(self._settings.get) in ("auto", "pdf")
+            and bool(find_program("pdftotext"))
+        )
+
+    def _seconds(self) -> float:
+        text = self._settings.get("VISION_OCR_TIMEOUT") or str(_SECONDS)
+        if not (text.replace(".", "", 1).isdecimal() and 0 < float(text) <= 86400):
+            raise UsageError(f"VISION_OCR_TIMEOUT is {text!r}", "Set it to a number of seconds.")
+        return float(text)
+
     def _read(self, source: Source, page: int, box: Box | None, spot: bool) -> PageText | None:
-        if not (self.available and source.data):
+        if not (source.data and self.can_read(source)):
             return None
         from sight.ocr.page import PageText
 
-        chain = self._open_chain()
-        facts = [_METHOD, chain.version(), source.id, page, box and tuple(box), spot]
+        chain, layer = self._open_chain(), self._uses_layer(source)
+        facts = [_METHOD, chain.version(), layer, source.id, page, box and tuple(box), spot]
         key = "ocr " + hashlib.sha256(repr(facts).encode()).hexdigest()
         if self._store and (stored := self._store.get_memo(key)):
             return PageText.from_json(stored)
-        text, whole = chain.read(source, page, box, spot)
-        if self._store and text and whole:
+        failures = chain.failures
+        text = chain.reread(source, page, box) if spot and box else chain.read(source, page, box, layer)
+        if self._store and text and chain.failures == failures:
             self._store.put_memo(key, text.to_json(), source.id)
         return text
 
     def _open_chain(self) -> EngineChain:
+        from sight.ocr.chain import EngineChain
         from sight.ocr.languages import parse_languages
-        from sight.ocr.reader import EngineChain
 
         with self._lock:
             if self._chain is None:
                 languages = parse_languages(self._settings.get("VISION_OCR_LANGUAGES"))
-                self._chain = EngineChain(self.programs, languages, _SECONDS, self._note_once)
+                self._chain = EngineChain(self.programs, languages, self._seconds(), self._note_once)
             return self._chain
 
     def _note_once(self, text: str) -> None:

@@ -9,7 +9,7 @@ from sight.cli.console import emit_json, note, positive
 from sight.cli.pixel_commands.common import add_images, add_region
 from sight.errors import EXIT_DONE, EXIT_NO, ImageError, UsageError
 from sight.model.settings import load_settings
-from sight.ocr.page import PageText, is_speck, joined
+from sight.ocr.page import PageText, is_speck, joined, unread_warning
 from sight.raster.text_line import PlacedText
 from sight.runner.images import open_image
 from sight.runner.ocr import open_ocr
@@ -54,6 +54,8 @@ def run(options: argparse.Namespace) -> int:
     if page is None:
         fix = "See the warning above." if reader.available else f"It needs an OCR engine. {reader.advice}"
         raise ImageError(f"{source.name}: its text could not be read", fix)
+    if warning := unread_warning(page):
+        note(warning)
     emit_json(_described(page, options.words, options.limit))
     return EXIT_DONE if page.lines else EXIT_NO
 
@@ -70,9 +72,8 @@ def _described(page: PageText, with_words: bool, limit: int | None) -> dict[str,
         lines.append(entries[0])
         words += entries[1:]
     if len(lines) < len(page.lines):
-        note(
-            f"note: {len(lines)} of {counted(len(page.lines), 'line')} listed; use --region or --limit for more"
-        )
+        listed = f"{len(lines)} of {counted(len(page.lines), 'line')}"
+        note(f"note: {listed} listed; use --region or --limit for more")
     unread = [joined(guess).box for guess in page.unread if not is_speck(guess)]
     result = {
         "engine": page.engine,

@@ -1,4 +1,4 @@
-"""RapidOCR, through an adapter in its own interpreter. One process serves a whole run, since it loads slowly."""
+"""RapidOCR, through an adapter in its own interpreter. It loads slowly, so one process serves a run."""
 
 from __future__ import annotations
 
@@ -12,19 +12,19 @@ import threading
 from typing import IO
 
 from sight.files import SKILL_FOLDER
-from sight.ocr.engines.engine import Engine, Recognized, parse_lines
-from sight.ocr.languages import SCRIPT_OF
+from sight.ocr.engines.engine import Engine, Recognized, parse_json, parse_lines
+from sight.ocr.languages import ACCENTED, SCRIPT_OF
 from sight.programs import ProgramError
 from sight.raster.image import Image
 
 _ADAPTER = os.path.join(SKILL_FOLDER, "assets", "ocr", "rapidocr_adapter.py")
-_SCRIPTS = {"latin", "han", "kana"}  # those of the models that come in the package
+_SCRIPTS = {"latin", ACCENTED, "han", "kana"}  # those of the models that come in the package
+_UNKNOWN = "\ufffd"  # the adapter's word for text that was found and not read
 _LONGEST_REPLY = 32 << 20
 
 
 class RapidOcr(Engine):
     name = "rapidocr"
-    sure = 0.95
     legible = 0.6
 
     def __init__(self, program: str, languages: list[str], seconds: float) -> None:
@@ -53,10 +53,12 @@ class RapidOcr(Engine):
         request = b"%d %d %f\n" % (image.width, image.height, scale)
         with self._lock:
             try:
-                return Recognized(parse_lines(self._exchange([request, *image.rows]), image), _SCRIPTS)
+                lines = parse_lines(parse_json(self._exchange([request, *image.rows])), image.size)
             except BaseException:
                 self.close()  # or the next picture could get this one's reply
                 raise
+        unread = [words for words in lines if words[0].text == _UNKNOWN]
+        return Recognized([words for words in lines if words[0].text != _UNKNOWN], unread, _SCRIPTS)
 
     def close(self) -> None:
         child, self._child = self._child, None

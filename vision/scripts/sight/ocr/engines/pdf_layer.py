@@ -1,0 +1,122 @@
+"""A PDF's own text, through Poppler. Only text that the drawn page shows is taken.
+
+A layer can hold more than a reader sees: invisible or white text, text under a black bar, or the OCR
+that a scanner put behind its picture. It can also hold less, or be nonsense if a font has no character map.
+"""
+
+from __future__ import annotations
+
+import html
+import re
+from typing import NamedTuple
+
+from sight.ocr.engines.engine import placed
+from sight.ocr.page import Words, joined
+from sight.programs import ProgramError, find_program, private_folder, run_program
+from sight.raster import ops
+from sight.raster.boxes import box_area, shared_area
+from sight.raster.foreign.pdf import page_layout
+from sight.raster.image import Box, Image
+from sight.raster.text_line import PlacedText
+from sight.views.boxes import parse_box
+from sight.views.ink import STRONG, edge_levels
+from sight.views.source import Source
+
+_WORD = re.compile(r'<word xMin="(-?[\d.]+)" yMin="(-?[\d.]+)" xMax="(-?[\d.]+)" yMax="(-?[\d.]+)">([^<]*)<')
+_DRAWN = re.compile(
+    r'<text top="(-?\d+)" left="(-?\d+)" width="(-?\d+)" height="(-?\d+)"[^>]*>(.*?)</text>', re.DOTALL
+)
+_UNMAPPED = re.compile("[\ufffd\ue000-\uf8ff\0-\x1f]")
+
+
+class TextLayer(NamedTuple):
+    lines: list[Words]
+    behind_scan: bool  # a picture fills the page, so the text may be another program's guess
+
+
+def read_layer(source: Source, page: int, image: Image, seconds: float) -> TextLayer | None:
+    """`image` is the page as drawn, with its masks. None means that Poppler is not installed."""
+    programs = [find_program(name) or "" for name in ("pdftotext", "pdftohtml", "pdfimages")]
+    if not all(programs):
+        return None
+    pages = ["-f", str(page), "-l", str(page)]
+    commands = (
+        ["-bbox-layout", "-cropbox", "-enc", "UTF-8", "in.pdf", "-"],
+        ["-xml", "-i", "-stdout", "-zoom", "1", "-enc", "UTF-8", "in.pdf"],  # it leaves out invisible text
+        ["-list", "in.pdf"],
+    )
+    with private_folder("in.pdf", source.data) as folder:
+        layout, drawn, pictures = (
+            run_program([program, *pages, *arguments], folder, seconds=seconds).decode("utf-8", "replace")
+            for program, arguments in zip(programs, commands)
+        )
+    dpi = page_layout(source.data, page)[1]
+    masks = [parse_box(mask, *image.size) for mask in source.page_masks]
+    grey = ops.to_mode(image, "L")
+    visible = "".join(html.unescape(re.sub("<[^>]*>", "", run[4])) for run in _DRAWN.findall(drawn))
+    visible = "".join(visible.split())
+
+    def is_shown(word: PlacedText) -> bool:
+        is_masked = any(shared_area(word.box, mask) > 0.15 * _area_of_letter(word) for mask in masks)
+        return not is_masked and word.text in visible and _has_print(grey, word)
+
+    lines = []
+    try:
+        for line in layout.split("<line ")[1:]:
+            found = [(html.unescape(text), list(map(float, edges))) for *edges, text in _WORD.findall(line)]
+            words = [
+                word
+                for text, edges in found
+                if not _UNMAPPED.search(text)
+                for word in placed(text, edges, 1.0, image.size, 72 / dpi)
+            ]
+            lines.append(list(filter(is_shown, words)))
+    except (ValueError, OverflowError):
+        raise ProgramError("its output is not a list of words") from None
+    return TextLayer(
+        _without_overprint(list(filter(None, lines))),
+        _is_scan(pictures, box_area((0, 0, *image.size)) / dpi**2),
+    )
+
+
+def _area_of_letter(word: PlacedText) -> float:
+    return box_area(word.box) / len(word.text)
+
+
+def _has_print(grey: Image, word: PlacedText) -> bool:
+    """Each part of its box has the edges of letters, and no part is blank or under a bar."""
+    left, top, right, bottom = word.box
+    inset = (bottom - top) // 4 if word.text.isalnum() else 0
+    rows = [edge_levels(row[max(0, left - 2) : right]) for row in grey.rows[top + inset : bottom - inset]]
+    # Punctuation leaves gaps, so a part is two letters wide, or more in a word that has some.
+    parts = max(1, len(word.text) // (2 if word.text.isalnum() else 4))
+    cuts = [(right - left + 2) * number // parts for number in range(parts + 1)]
+    return all(any(row.count(STRONG, start, end) >= 3 for row in rows) for start, end in zip(cuts, cuts[1:]))
+
+
+def _without_overprint(lines: list[Words]) -> list[Words]:
+    """Where two texts lie in one place, one covers the other, and the layer does not tell which."""
+    boxes: list[tuple[Box, int]] = sorted(
+        ((joined(words).box, at) for at, words in enumerate(lines)), key=lambda each: each[0][1]
+    )
+    covered: set[PlacedText] = set()
+    for number, (box, at) in enumerate(boxes):
+        for other_box, other in boxes[number + 1 : number + 60]:
+            if shared_area(box, other_box):
+                pairs = ((one, two) for one in lines[at] for two in lines[other])
+                for one, two in pairs:
+                    if 2 * shared_area(one.box, two.box) > min(box_area(one.box), box_area(two.box)):
+                        covered.update((one, two))
+    return list(filter(None, ([word for word in words if word not in covered] for words in lines)))
+
+
+def _is_scan(listing: str, square_inches: float) -> bool:
+    """`pdfimages -list` gives each picture's size in columns 4 and 5, and its resolution in 13 and 14."""
+    rows = [row.split() for row in listing.splitlines()[2:]]
+    sizes = [
+        (row[3], row[4], row[-4], row[-3])
+        for row in rows
+        if len(row) >= 14 and row[2] in ("image", "stencil")
+    ]
+    areas = [int(w) * int(h) / max(1, int(x) * int(y)) for w, h, x, y in sizes if (w + h + x + y).isdecimal()]
+    return sum(areas) > 0.6 * square_inches
