@@ -96,6 +96,8 @@ def test_any_date_survives_each_way_of_writing_it():
         ),
         *((text, "th-TH") for text in ("14/03/68", "14/03/25", "๑๔/๐๓/๒๕๖๘", "14 Mar 2568")),
         ("1403/12/24", "fa-IR"),
+        ("14 Mar 2025", "fi-FI"),
+        ("le 14 mars 2025 à 2.22pm", None),
         ("05/07/2017 ዓ.ም", "am-ET"),
     ],
 )
@@ -119,6 +121,11 @@ def test_months_and_eras_of_many_countries(text, locale):
 def test_a_date_that_rests_on_a_guess_has_a_doubt(text, locale):
     parsed = parse_date(text, locale)
     assert parsed.doubt and "2025-03-12" <= parsed.value <= "2025-03-16"
+
+
+@pytest.mark.parametrize("text", ["14/03/68", "S 14/03/25", "R14/03/25", "14/03/25 BE", "14 jui 2025"])
+def test_an_unlikely_year_or_an_unclear_month_has_a_doubt(text):
+    assert parse_date(text).doubt
 
 
 def test_this_year_of_reiwa_is_not_taken_for_a_year_long_past():

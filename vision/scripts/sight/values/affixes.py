@@ -144,7 +144,7 @@ class Affixes:
             (self._has_cents and (self._apart or word not in "km"))
             or not (self.currencies or (word in "km" if expected else word == "k" and not self._apart))
         ):
-            powers = [0, *powers] if self._has_cents else [*powers, 0]
+            powers = [0, *powers] if self._has_cents or word not in "km" else [*powers, 0]
         elif word in ("mm", "g") and not self.currencies:
             powers = [0, *powers]
         self.powers = powers
@@ -186,4 +186,7 @@ class Affixes:
         return bool(re.search(r"[.,]\d\d?$", self._number)) and not self._closing_is_usual()
 
     def _closing_is_usual(self) -> bool:
-        return bool(_CLOSED_BY_A_DASH.intersection(self.currencies)) and "USD" not in self.currencies
+        closed, region = _CLOSED_BY_A_DASH.intersection(self.currencies), self._locale.region
+        if region and self._locale.decimal == ",":  # there a final dash is a minus, on foreign money too
+            closed.intersection_update(currencies_in(region))
+        return bool(closed) and "USD" not in self.currencies

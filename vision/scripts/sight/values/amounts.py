@@ -39,7 +39,10 @@ _WRITTEN_WITH_A_POINT = {
 _TOKEN = re.compile(rf"{LETTER}+|\S")
 _SIGN_AS_POINT = re.compile(r"(?<=\d)([€$])(\d\d)$")  # 12€50
 _MYRIAD_UNIT = "[千百]?[万萬亿億]|[천백]?[만억]|[千천百백]"
-_MYRIADS = re.compile(rf"(?<![\d.,])(?:\d[\d,]* ?(?:{_MYRIAD_UNIT}) ?)+(?:\d[\d,]+)?(?!\d)")
+_MYRIADS = re.compile(
+    rf"(?<![\d.,])(?:\d+ ?(?:{_MYRIAD_UNIT}) ?|\d,\d{{3}} ?(?:{_MYRIAD_UNIT}) ?)+"
+    r"(?:\d,\d{3}|\d{2,4})?(?![\d万萬亿億만억])"
+)
 
 
 def parse_amount(text: str, locale: Locale | str | None = None) -> Parsed:
@@ -116,10 +119,9 @@ def _parse(printed: str, locale: Locale, units: bool) -> Parsed:
         locale = locale._replace(decimal=".")
     shown = " ".join(plain_digits(printed).split())
     text = _SIGN_AS_POINT.sub(r".\2\1", shown)
-    found = list(_NUMBER.finditer(text))
-    if len(found) > 1 and not text.isascii():
+    if not text.isascii():
         text = _MYRIADS.sub(_add_myriads, text)
-        found = list(_NUMBER.finditer(text))
+    found = list(_NUMBER.finditer(text))
     if len(found) == 1:
         number, before, after = found[0][0], text[: found[0].start()], text[found[0].end() :]
     elif not found and (words := AMOUNT_IN_WORDS.search(text := text.replace(" ", ""))):
@@ -128,6 +130,8 @@ def _parse(printed: str, locale: Locale, units: bool) -> Parsed:
         return Parsed(None)
     if not any(_readings(number)):
         return Parsed(None)
+    if re.match(f"[.,][{DASHES}]", after) and after[0] not in number:  # the comma of 1.234,- is decimal
+        locale = locale._replace(decimal=after[0])
     affixes = Affixes(before, number, after, locale, units)
     figures = _choose(number, affixes, locale, units)
     scales = zip(affixes.signs, affixes.powers) if len(affixes.signs) == len(affixes.powers) else None

@@ -17,7 +17,7 @@ from sight.values.numerals import NUMERAL, from_numerals, plain_digits
 _TIME = re.compile(
     r"\d\d? ?[:h時时시] ?\d\d?(?: ?[:分분] ?(?:\d\d(?:[.,]\d+|[秒초])?)?)?"
     r"(?: ?(?:UTC|GMT)?[-+]\d\d?(?::?\d\d)?)?"
-    r"(?: ?[AP]M)?(?: [A-Z]{1,3}T\b| WIB\b)?|\b\d\d?\.\d\d(?:\.\d\d)?\b|\b\d\d? ?(?=[AaPp]\.?[Mm])"
+    r"(?: ?[AP]M)?(?: [A-Z]{1,3}T\b| WIB\b)?|\b\d\d?\.\d\d(?:\.\d\d)?(?!\d)|\b\d\d? ?(?=[AaPp]\.?[Mm])"
 )
 _LABEL = re.compile(r"^[^\d:]{1,30}:")
 
@@ -131,7 +131,13 @@ def _read(match: re.Match[str], locale: Locale, alone: bool) -> _Found:
         era, end = era_named(after), after.end()
 
     def days(year: str, month: str | int, day: str) -> list[Day]:
-        return days_meant(year, int(month), int(day), era, region) if len(day) < 3 else []
+        meant = days_meant(year, int(month), int(day), era, region) if len(day) < 3 else []
+        # Outside Japan a letter before a date may be anything, unless the year is a likely one of Reiwa.
+        if era and before and before["initial"] and region != "JP" and "a" in parts:
+            is_sure = before[0][-1] != " " and (parts["mark"] == "." or era == "reiwa")
+            if not (is_sure and all(one.iso <= f"{datetime.date.today().year + 1}-12" for one in meant)):
+                return [one._replace(caveat=f"if {before['initial']} names a Japanese era") for one in meant]
+        return meant
 
     if "a" in parts:
         a, b, c = parts["a"], parts["b"], parts["c"]

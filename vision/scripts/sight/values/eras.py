@@ -47,6 +47,8 @@ def days_meant(year: str, month: int, day: int, era: str | None, region: str | N
     if era:
         if len(year) == 2 and era in ("buddhist", "common", "persian", "hijri"):
             number += {"buddhist": 2500, "common": 2000, "persian": 1400, "hijri": 1400}[era]
+            days = _in_era(era, number, month, day)
+            return _unsure(days, "if the century is right") if days and _years_away(days[0]) > 30 else days
         return _in_era(era, number, month, day)
     if len(year) == 4:
         return _full_year(number, month, day, region)
@@ -66,7 +68,10 @@ def days_meant(year: str, month: int, day: int, era: str | None, region: str | N
         return _nearest(common + _in_era("persian", number + (1400 if number < 70 else 1300), month, day))
     if region == "NP" and number >= 60:
         return _in_era("bikram", 2000 + number, month, day)
-    return common
+    if region is None and (buddhist := _recent(_in_era("buddhist", 2500 + number, month, day))):
+        return common + buddhist
+    is_far_ahead = common and int(common[0].iso[:4]) > this_year + 30
+    return common + _in_era("common", 1900 + number, month, day) if is_far_ahead else common
 
 
 def _full_year(year: int, month: int, day: int, region: str | None) -> list[Day]:

@@ -11,7 +11,10 @@ from sight.values.eras import PERSIAN_MONTHS
 # Their months are known by any first three letters or more, and win where no locale is given.
 _COMMON_LANGUAGES = ("en", "de", "fr", "es", "pt", "it", "nl", "id", "ms")
 _JOINING = "of day the st nd rd th er o de del ngay thang thg nam r roku"
-_AROUND = "date dated time on at h hrs uhr t z utc gmt am pm a p m 日期 日付 時 时 分 秒 วันที่ เวลา น"
+_AROUND = (
+    "date dated datum fecha data time on at le el il den um las h hrs uhr t z utc gmt am pm a p m "
+    "日期 日付 時 时 分 秒 วันที่ เวลา น"
+)
 
 
 def words_in(text: str) -> list[str]:
@@ -27,15 +30,17 @@ def months_named(text: str, languages: tuple[str, ...], rare: bool) -> tuple[int
     words = words_in(text)
     spans = [(a, b) for a in range(len(words)) for b in range(len(words), a, -1)] if len(words) < 7 else []
     names = ["".join(words[a:b]) for a, b in spans if _known("date_words").issuperset(words[:a] + words[b:])]
-    for group in (languages[:1], languages, _COMMON_LANGUAGES, None):
-        for name in names:
-            short = name.isascii() and len(name) < 3 + (group is None and not rare) * 2
-            if short and group in (None, _COMMON_LANGUAGES):
-                continue
-            months = meanings("months", name, group) or (_begun(name, group) if group else [])
-            if months:
-                return tuple(months)
-    return ()
+    long_names = [name for name in names if len(name) > 2 or not name.isascii()]
+    rare_names = [name for name in long_names if rare or len(name) > 4 or not name.isascii()]
+    # The order matters: in Finland too, "Mar" is March and not marraskuu.
+    lookups = (
+        *(meanings("months", name, languages[:1]) for name in names),
+        *(meanings("months", name, languages) for name in names),
+        *(_begun(name, _COMMON_LANGUAGES) for name in long_names),
+        *(_begun(name, languages) for name in long_names),
+        *(meanings("months", name) for name in rare_names),
+    )
+    return tuple(next(filter(None, lookups), ()))
 
 
 def persian_month(text: str) -> int | None:
@@ -63,10 +68,10 @@ _AROUND_KEYS = {"", *words_in(_AROUND)}
 
 
 def _begun(name: str, languages: tuple[str, ...]) -> list[int]:
-    """The one month whose name begins so."""
+    """The months whose names begin so."""
     entries = (facts()["languages"].get(language, {}).get("months", {}) for language in languages)
     months = {int(n) for entry in entries for n, names in entry.items() if f" {name}" in f" {names}"}
-    return list(months) if len(name) > 2 and len(months) == 1 else []
+    return sorted(months) if len(name) > 2 else []
 
 
 @cache
