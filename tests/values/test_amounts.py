@@ -204,6 +204,7 @@ def test_currencies_of_many_countries(text, region, code):
 
 
 def test_signs_are_found_in_running_text():
+    assert find_signs("BHD") == [] and find_currency("BHD") == "BHD"  # the end of a name, wrapped
     assert find_signs("合计￥12 or 5元, RM3, Kč, farm, трубка 5") == ["¥", "元", "rm", "kč"]
 
 

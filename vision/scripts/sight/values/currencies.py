@@ -8,10 +8,10 @@ from functools import cache
 
 from sight.values.cldr import LETTER, facts, sign_key, word_key
 
-# Codes that are also words, goods or units. They count only alone, or beside a price in their country.
+# Codes that are also words, goods or units. In running text they count only beside a price.
 _WORDLIKE_CODES = (
-    "all amd ang bam bhd bif bob bsd btn cdf cuc cup cve dop ern gel gip gmd kgs lak lsl mad mdl mop mru mur "
-    "nad nio pab pen rub sbd scr shp sle sos srd ssp stn std svc tmt top try ttd ved ves wst yer"
+    "all amd ang bam bhd bif bnd bob bsd btn cdf cuc cup cve dop ern gel gip gmd kgs lak lsl mad mdl mop mru "
+    "mur nad nio pab pen rub sbd scr shp sle sos srd ssp stn std svc tmt top try ttd ved ves wst yer"
 )
 _PRICE_AFTER = re.compile(r"\.? ?[-−]? ?\d")
 _PRICE_BEFORE = re.compile(r"\d(?:[.,]-)?\)? ?$")
@@ -31,6 +31,8 @@ def find_signs(text: str, region: str | None = None) -> list[str]:
 
 def find_currency(text: str, region: str | None = None) -> str | None:
     """The one currency that `text` names, or None. `region` decides signs such as $ and ¥."""
+    if text.strip().lower() in _WORDLIKE_CODES.split():
+        return text.strip().upper()
     signs = find_signs(text, region)
     if not signs and region and not re.search(r"\d", text):
         return _choose(currencies_named(text), region, shared=True)
@@ -97,10 +99,11 @@ def _counts(found: re.Match[str], region: str | None) -> bool:
     sign, text = found[0], found.string
     tier, codes = _signs()[sign]
     at_home = bool(set(codes.split()).intersection(currencies_in(region)))
-    if tier == "anywhere" or (sign_key(text[:40]) == sign and (tier != "local" or at_home)):
+    is_word = sign in _WORDLIKE_CODES.split()
+    if tier == "anywhere" or (sign_key(text[:40]) == sign and (at_home or not (is_word or tier == "local"))):
         return True
     before = _PRICE_BEFORE.search(text, max(found.start() - 5, 0), found.start())
-    if sign in _WORDLIKE_CODES.split() and not at_home:  # "Sdn Bhd 524463" and "2 MAD burgers" are no prices
+    if is_word and not at_home:  # "Sdn Bhd 524463" and "2 MAD burgers" are no prices
         cents = _WITH_CENTS_AFTER.match(text, found.end())
         return tier == "priced" and bool(cents or re.fullmatch(r"\d\d ", text[: found.start()][-3:]))
     return bool(before or _PRICE_AFTER.match(text, found.end())) and (tier == "priced" or at_home)
