@@ -77,6 +77,8 @@ def score_page(layout, truth, scale, lossy):
         if any(map(str.isalnum, word["text"])):
             text = matching_text(layout, word, scale)
             results["sizes"].append(bool(text) and abs(text["size"] - word["size"]) <= 0.1 * word["size"])
+            if "weight" in word:
+                results["weights"].append(bool(text) and abs(text.get("weight", 400) - word["weight"]) <= 100)
             if word["color"]:
                 results["colours"].append(bool(text) and levels_apart(text["color"], word["color"]) <= 8)
     for name, key in (("unlisted", "blocks"), ("not real", "elements")):

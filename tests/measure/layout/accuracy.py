@@ -12,7 +12,7 @@ from pathlib import Path
 from support.layouts import VARIANTS, score_folder
 from support.paths import CORPUS
 
-COLUMNS = ("scale", "blocks", "radii", "colours", "sizes", "unlisted", "not real")
+COLUMNS = ("scale", "blocks", "radii", "colours", "sizes", "weights", "unlisted", "not real")
 
 
 def cell(right, total):

@@ -34,7 +34,7 @@
       const top = document.elementFromPoint((rect.left + rect.right) / 2, (rect.top + rect.bottom) / 2);
       if (!top || !parent.contains(top) || rect.bottom > innerHeight || range.getClientRects().length != 1) continue;
       const color = opaque(parent) ? hex(style.color) : null;
-      words.push({ text: match[0], box: clipped(rect), size: parseFloat(style.fontSize), color });
+      words.push({ text: match[0], box: clipped(rect), size: parseFloat(style.fontSize), weight: +style.fontWeight, color });
     }
   }
   return { elements, words };

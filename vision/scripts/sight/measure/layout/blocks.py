@@ -54,7 +54,7 @@ def _as_block(image: Image, area: Area, noise: int) -> LayoutBlock | None:
         return None
     if boxlike:
         block.radii = radii
-    elif has_straight_sides(area) and area.density() > 0.05:
+    elif (has_straight_sides(area) and area.density() > 0.05) or (share >= 0.55 and area.density() >= 0.7):
         block.radii = [radius if radius < 0.2 * shorter else 0 for radius in radii]
     else:
         screen = image.width * min(image.width, image.height)

@@ -43,10 +43,10 @@ def read_glyphs(image: Image, box: Box, noise: int) -> GlyphRun | None:
         background = median_color(around)
     data = b"".join([row[3 * left : 3 * right] for row in image.rows[top:bottom]])
     planes = [data[channel::3] for channel in range(3)]
-    # Each channel by itself, because subpixel text covers a pixel's three colours unequally.
-    color = bytes(_farthest(plane, level) for plane, level in zip(planes, background))
-    channel = max(range(3), key=lambda each: abs(color[each] - background[each]))
-    plane, full, empty = planes[channel], color[channel], background[channel]
+    extremes = [_extremes(plane) for plane in planes]
+    choices = ((channel, level) for channel in range(3) for level in extremes[channel])
+    channel, full = max(choices, key=lambda choice: abs(choice[1] - background[choice[0]]))
+    plane, empty = planes[channel], background[channel]
     if abs(full - empty) < FAINTEST_INK + 3 * noise:
         return None
     cut = int(empty + 0.45 * (full - empty)) + 1
@@ -59,10 +59,15 @@ def read_glyphs(image: Image, box: Box, noise: int) -> GlyphRun | None:
     ]
     if not glyphs:
         return None
+    strongest = 3 * plane.index(full)
+    color = data[strongest : strongest + 3]
+    solid = not noise and data.count(color) >= max(6, digits.count(b"1") // 8)
     if noise:
         color = _lossy_color(image, box, _core_color(planes, channel, full, empty), background)
+    elif not solid:
+        color = _subpixel_color(color, background, extremes)
     run = GlyphRun(glyphs, color, background)
-    run.solid = not noise and plane.count(full) >= max(6, digits.count(b"1") // 8)
+    run.solid = solid
     run.ink = (sum(plane) - empty * len(plane)) / (full - empty)
     whole = int(digits, 2)
     run.crossings = count_bits(whole & ~(whole >> 1)), count_bits(whole & ~(whole >> width))
@@ -72,10 +77,18 @@ def read_glyphs(image: Image, box: Box, noise: int) -> GlyphRun | None:
     return run
 
 
-def _farthest(plane: bytes, level: int) -> int:
-    """The value in the plane that is farthest from `level`. Deleting twice lists the values in order."""
+def _extremes(plane: bytes) -> tuple[int, int]:
+    """The least and the greatest value. Deleting twice lists the values in order, far faster than `min`."""
     present = _LEVELS.translate(None, _LEVELS.translate(None, plane))
-    return present[0] if level - present[0] > present[-1] - level else present[-1]
+    return present[0], present[-1]
+
+
+def _subpixel_color(color: bytes, background: bytes, extremes: list[tuple[int, int]]) -> bytes:
+    """Subpixel text covers a pixel's channels unequally, so each may be at its fullest in another pixel."""
+    return bytes(
+        level if level == ground else ends[level > ground]
+        for level, ground, ends in zip(color, background, extremes)
+    )
 
 
 def _core_color(planes: list[bytes], channel: int, full: int, empty: int) -> bytes:

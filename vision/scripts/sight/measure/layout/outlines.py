@@ -119,6 +119,10 @@ def measure_sides(image: Image, block: LayoutBlock, area: Area, surfaces: list[i
         edges[side] += (dx + dy) * growth
         blur.append(max(0, reach - growth))
     block.box = edges[0], edges[1], edges[2], edges[3]
+    for side in (LEFT, RIGHT):  # the round end of a pill has only blended pixels to read
+        radii = [radius for radius, sides in zip(block.radii, CORNER_SIDES) if side in sides]
+        if sum(radii) >= len(area.rows) - 3 and block.borders[BOTTOM]:
+            block.borders[side] = block.borders[BOTTOM] if block.borders[TOP] else block.borders[side]
     for corner, (sides, start) in enumerate(zip(CORNER_SIDES, _corners(block.box))):
         border, inner = block.borders[sides[0]], block.radii[corner]
         if inner >= 0.8:

@@ -77,11 +77,14 @@ class Stroke(ScreenPart):
 class LayoutText(ScreenPart):
     """Words of one colour and size on one line. The box is that of their ink."""
 
-    def __init__(self, box: Box, color: bytes, background: bytes, size: float, stem: float) -> None:
+    def __init__(
+        self, box: Box, color: bytes, background: bytes, size: float, stem: float, baseline: int
+    ) -> None:
         super().__init__(box)
         self.color = color
         self.background = background
         self.size = size
         self.stem = stem  # the mean thickness of its strokes
+        self.baseline = baseline
         self.words: str | None = None
         self.confidence: float | None = None

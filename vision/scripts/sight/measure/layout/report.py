@@ -15,7 +15,7 @@ from sight.raster.boxes import box_area
 from sight.raster.color_space import ColorSpace
 
 MOST_CHARACTERS = 9_600
-BOLD_STEM = 0.115  # of the font size
+WEIGHTS = ((700, 0.132), (500, 0.11), (400, 0.072), (300, 0))  # with the thinnest stem of each, in em
 SURE_WORDS = 0.8
 SIDE_NAMES = {TOP: "top", RIGHT: "right", BOTTOM: "bottom", LEFT: "left"}
 # How the characters are shared out when not everything fits. What one list leaves goes to the others.
@@ -49,7 +49,7 @@ class LayoutReport:
         """Up to `limit` entries in each list or, without one, as many as fit in MOST_CHARACTERS."""
         screen = self._screen
         texts = sorted(
-            screen.texts, key=lambda text: (-round(text.size / screen.scale), text.box[1], text.box[0])
+            screen.texts, key=lambda text: (-round(text.size / screen.scale), text.baseline, text.box[0])
         )
         lists = {
             "blocks": _entries(screen.blocks, self._block, limit),
@@ -83,7 +83,7 @@ class LayoutReport:
         if screen.scale_reason:
             doubts.append(f"The scale is a guess, from {screen.scale_reason}; --scale N sets it.")
         if screen.texts:
-            doubts.append("Font sizes and bold are estimated from the letters' shapes.")
+            doubts.append("Font sizes and weights are estimated from the letters' shapes.")
         if screen.lossy:
             doubts.append(
                 "Lossy file: colours, edges and radii are approximate, and faint blocks are missed."
@@ -152,6 +152,7 @@ class LayoutReport:
         entry: Entry = {
             "parent": self._parent(text),
             "box": self._box(text),
+            "baseline": text.baseline + self._origin[1],
             "text": text.words,
             "color": self._hex(text.color),
             "size": self._css(text.size),
@@ -161,8 +162,9 @@ class LayoutReport:
             )
             / 100,
         }
-        if text.stem >= BOLD_STEM * text.size:
-            entry["bold"] = True
+        weight = next(weight for weight, stem in WEIGHTS if text.stem >= stem * text.size)
+        if weight != 400:
+            entry["weight"] = weight
         if text.box[TOP] == 0 or text.box[BOTTOM] == self._screen.size[1]:
             entry["cut"] = True
         if text.confidence is not None and text.confidence < SURE_WORDS:

@@ -12,7 +12,14 @@ from sight.measure.layout.parts import LayoutBlock, LayoutText, ScreenPart, Stro
 from sight.measure.layout.photos import lines_on_photo
 from sight.measure.layout.scale import guess_scale
 from sight.measure.layout.strokes import ink_areas, split_pictures, take_lines
-from sight.measure.layout.texts import join_icons, join_runs, measure_text, split_icons, split_sizes
+from sight.measure.layout.texts import (
+    even_sizes,
+    join_icons,
+    join_runs,
+    measure_text,
+    split_icons,
+    split_styles,
+)
 from sight.measure.layout.words import add_words
 from sight.raster import ops
 from sight.raster.boxes import box_area, shared_area
@@ -53,6 +60,7 @@ def measure_screen(
     screen.scale, screen.scale_reason = scale, reason
     if words:
         add_words(image, screen.texts, screen.icons, words, JPEG_NOISE if lossy else 0)
+    even_sizes(screen.texts)
     _build_tree(screen)
     return screen
 
@@ -75,7 +83,7 @@ def _measure(image: Image, scale: int | None, lossy: bool) -> Screen:
         text, icons = split_icons(line)
         pieces += icons
         if text and text.box[3] - text.box[1] >= SMALLEST_MARK * scale:
-            screen.texts += [measure_text(part, noise) for part in split_sizes(text)]
+            screen.texts += [measure_text(part, noise) for part in split_styles(text)]
         elif text:
             pieces.append(Stroke(text.box, text.strongest.color))
     icons = join_icons(pieces, ICON_GAP * scale)

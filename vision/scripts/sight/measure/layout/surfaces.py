@@ -34,7 +34,7 @@ def smooth_areas(image: Image, noise: int) -> Iterator[Area]:
 
 
 def _without_ringing(image: Image, areas: Iterable[Area]) -> Iterator[Area]:
-    """Compression rings along edges, which frays an area or breaks it up. Its colour shows its true extent."""
+    """Compression rings along edges, which frays an area or breaks it up. Its colour shows its extent."""
     taken = [0] * image.height
     for area in sorted(areas, key=lambda area: -box_area(area.box)):
         if any(row & other for row, other in zip(area.rows, taken[area.top : area.box[3]])):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from sight.measure.layout.glyphs import GlyphRun
 from sight.measure.layout.paint import distance, median_color
@@ -18,6 +18,7 @@ SMALL_LETTER = 0.535
 IDEOGRAPH = 0.93
 IDEOGRAPH_CROSSINGS = 2.4  # strokes that a column meets; it is under 2.3 in Latin text
 HEAVIEST_STEM = 0.29  # of the line's height
+BOLDER = 1.28  # times as thick
 WIDEST_SPACE = 0.8  # of the line's height
 _BAND = 16  # rows for which the lines are listed together
 
@@ -134,23 +135,50 @@ def tall_height(glyphs: Sequence[Box]) -> float:
     return height
 
 
-def split_sizes(line: GlyphLine) -> list[GlyphLine]:
-    """Parts a line where its font size changes. Only words with tall and small letters show their size."""
+def split_styles(line: GlyphLine) -> list[GlyphLine]:
+    """Parts a line between words where its font size or its weight changes."""
     words = _words(line)
-    cuts, known = [0], None
-    for index, word in enumerate(words if len(words) > 1 else ()):
+    if len(words) == 1:
+        return [line]
+    cuts = sorted({0, *_size_changes(words), *_weight_changes(words), len(words)})
+    return [GlyphLine([run for word in words[a:b] for run in word.runs]) for a, b in zip(cuts, cuts[1:])]
+
+
+def _size_changes(words: list[GlyphLine]) -> Iterator[int]:
+    """Only a word with both tall and small letters shows its size."""
+    known = None
+    for index, word in enumerate(words):
         _, heights = letter_heights(word.glyphs)
         tall, small = heights[-1], heights[len(heights) // 3]
         if len(heights) >= 3 and 0.62 <= small / tall <= 0.8:
             if known and abs(small - known[1]) > 0.1 * small + 1 and abs(tall - known[2]) > 0.1 * tall + 1:
-                cuts.append(
-                    max(range(known[0] + 1, index + 1), key=lambda i: words[i].box[0] - words[i - 1].box[2])
-                )
+                yield max(range(known[0] + 1, index + 1), key=lambda i: words[i].box[0] - words[i - 1].box[2])
             known = index, small, tall
-    return [
-        GlyphLine([run for word in words[start:end] for run in word.runs])
-        for start, end in zip(cuts, [*cuts[1:], len(words)])
+
+
+def _weight_changes(words: list[GlyphLine]) -> Iterator[int]:
+    """Only a word of some length shows its weight. Shorter ones between go with the weight that is nearer."""
+    stems = [_stem(word) for word in words]
+    long = [
+        i for i, word in enumerate(words) if word.box[2] - word.box[0] >= 1.6 * (word.box[3] - word.box[1])
     ]
+    for before, after in zip(long, long[1:]):
+        if max(stems[before], stems[after]) >= BOLDER * min(stems[before], stems[after]):
+            between = range(before + 1, after + 1)
+            yield next(i for i in between if abs(stems[i] - stems[after]) < abs(stems[i] - stems[before]))
+
+
+def even_sizes(texts: list[LayoutText]) -> None:
+    """Capitals are a little lower than ascenders, so one style measures differently from word to word.
+
+    Each text takes the commonest size of its colour that is close to its own.
+    """
+    lengths: dict[bytes, Counter[float]] = defaultdict(Counter)
+    for text in texts:
+        lengths[text.color][round(text.size * 4) / 4] += text.width
+    for text in texts:
+        ranked = (size for size, _ in lengths[text.color].most_common())
+        text.size = next((size for size in ranked if abs(size - text.size) <= 0.045 * size), text.size)
 
 
 def split_icons(line: GlyphLine) -> tuple[GlyphLine | None, list[Stroke]]:
@@ -220,7 +248,7 @@ def _is_lone_icon(line: GlyphLine) -> bool:
 
 def _stem(line: GlyphLine) -> float:
     """The strokes' mean thickness: area over length. Rows and columns cross a unit of length 1.3 times."""
-    return 1.3 * sum(run.ink for run in line.runs) / sum(sum(run.crossings) for run in line.runs)
+    return 1.3 * sum(max(run.ink, 1) for run in line.runs) / sum(sum(run.crossings) for run in line.runs)
 
 
 def measure_text(line: GlyphLine, noise: int) -> LayoutText:
@@ -231,4 +259,4 @@ def measure_text(line: GlyphLine, noise: int) -> LayoutText:
     if down >= IDEOGRAPH_CROSSINGS * columns and columns > 1.5 * height:
         size = height / IDEOGRAPH
     color = median_color(run.color for run in line.runs for _ in run.glyphs) if noise else strongest.color
-    return LayoutText(line.box, color, strongest.background, size, _stem(line))
+    return LayoutText(line.box, color, strongest.background, size, _stem(line), letter_heights(glyphs)[0])

@@ -15,7 +15,7 @@ def tree_lines(layout: Entry) -> list[str]:
     """A line for each block, with its texts and blocks under it from top to bottom; then lines and icons."""
     children: dict[int | None, list[Entry]] = defaultdict(list)
     listed = len(layout["blocks"])
-    for entry in sorted(layout["blocks"] + layout["texts"], key=lambda each: each["box"][1::-1]):
+    for entry in sorted(layout["blocks"] + layout["texts"], key=_reading_order):
         children[entry["parent"] if entry["parent"] in range(listed) else None].append(entry)
     lines, waiting = [], [(0, entry) for entry in reversed(children[None])]
     while waiting:
@@ -29,6 +29,10 @@ def tree_lines(layout: Entry) -> list[str]:
                 f"{name}: " + "; ".join(f"{_plain(each['box'])} {each['color']}" for each in layout[name])
             )
     return lines
+
+
+def _reading_order(entry: Entry) -> tuple[int, int]:
+    return entry.get("baseline", entry["box"][1]), entry["box"][0]
 
 
 def _head(entry: Entry, scale: float) -> str:
