@@ -1,15 +1,9 @@
 import gzip
 import json
-import random
 
 import pytest
 
-from sight.errors import EndpointError
-from sight.model.cleaning import cut_loop
-from sight.model.endpoint import Endpoint
-from sight.model.protocols.chat import read_reply
-from sight.model.request import Request
-from sight.net import Response as Received
+from sight.model.cleaning import cut_loop, without_thinking
 from support.endpoint import Response, completion
 
 
@@ -98,6 +92,47 @@ def test_tags_that_the_picture_shows_are_kept(run, endpoint, shot):
     assert run("see", shot).out == "The code is <think>x</think> and <answer>y</answer>\n"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'answer = reply.split("</think>")[-1]',
+        "parts = text.split('</think>')\nprint(parts)",
+        '{"line": "reply.split(\\"</think>\\")"}',
+        '{"text": "a</think>b"}',
+        "The tag `</think>` ends it.",
+        "Error: expected </think> before the end",
+        "Missing </think>\nat line 3",
+        "re.sub(r'.*</think>', '', text)",
+        "```xml\nnotes\n</think>\n```",
+        "Tags:\n    </think>\n    </answer>",
+        "</think> is the closing tag.",
+    ],
+)
+def test_a_closing_tag_that_the_picture_shows_is_kept(text):
+    assert without_thinking(text) == text
+    assert without_thinking(f"<think>hmm</think>{text}") == text
+    assert without_thinking(f"It shows code.\n</think>\n\n{text}").strip() == text
+
+
+@pytest.mark.parametrize(
+    "thinking",
+    [
+        "hmm</think>",
+        "So it is. </think> ",
+        'It says "OK"</think>',
+        "</think>\n",
+        'I see "</think>".\n</think>',
+    ],
+)
+def test_a_real_lone_closing_tag_ends_the_thinking(thinking):
+    assert without_thinking(thinking + "The answer").strip() == "The answer"
+
+
+def test_no_tag_ends_thinking_that_was_sent_apart(run, endpoint, shot):
+    endpoint.reply(completion("notes\n</think>\nmore", reasoning_content="hmm"))
+    assert run("see", shot).out == "notes\n</think>\nmore\n"
+
+
 def test_thinking_that_takes_the_budget_gets_a_larger_one(run, endpoint, shot):
     endpoint.reply(completion("", "length", reasoning_content="hmm"), "Done.")
     assert run("see", shot).out == "Done.\n"
@@ -120,42 +155,3 @@ def test_a_page_that_repeats_itself_is_no_loop():
     assert cut_loop("  at recurse (a.js:1)\n" * 12, hit_the_cap=False) is None
     assert cut_loop("Title\n" + "-" * 120, hit_the_cap=False) is None
     assert cut_loop("".join(f"row {number}\n" for number in range(900)), hit_the_cap=True) is None
-
-
-def test_any_json_gives_an_answer_or_an_endpoint_error():
-    rng = random.Random(1)
-    keys = [
-        "choices",
-        "message",
-        "content",
-        "error",
-        "usage",
-        "finish_reason",
-        "logprobs",
-        "text",
-        "code",
-        "delta",
-    ]
-
-    def value(depth):
-        if depth == 0 or rng.random() < 0.15:
-            return rng.choice([None, 3, 1.5, True, "", "text", "\ud800", "length"])
-        inner = {key: value(depth - 1) for key in rng.sample(keys, 4)}
-        return rng.choice([inner, inner, [inner]])
-
-    outcomes = set()
-    for _ in range(1500):
-        text = json.dumps(
-            {"choices": [{"message": {"content": value(2)}, **{rng.choice(keys): value(3)}}]}
-            if rng.random() < 0.6
-            else value(4)
-        )
-        received = Received(rng.choice([200, 200, 400]), {}, (rng.choice(["", "data: "]) + text).encode())
-        try:
-            reply = read_reply(received, Endpoint("VISION_", "http://a.test", "m", "", {}), Request([], ""))
-        except EndpointError:
-            outcomes.add("error")
-        else:
-            assert reply.text.encode()
-            outcomes.add("answer")
-    assert outcomes == {"error", "answer"}

@@ -4,7 +4,6 @@ import pytest
 
 from sight.errors import UsageError
 from sight.model.endpoint import request_url
-from sight.model.protocols import chat
 from sight.model.settings import Settings
 
 KEY = "sk-test-0123456789abcdef"
@@ -28,6 +27,11 @@ def save(home, text):
         ("192.168.1.5:8000/v1", "http://192.168.1.5:8000/v1/chat/completions"),
         ("[::1]:8080", "http://[::1]:8080/v1/chat/completions"),
         ("openrouter.ai", "https://openrouter.ai/api/v1/chat/completions"),
+        ("r.openai.azure.com", "https://r.openai.azure.com/openai/v1/chat/completions"),
+        (
+            "dashscope-us.aliyuncs.com",
+            "https://dashscope-us.aliyuncs.com/compatible-mode/v1/chat/completions",
+        ),
         ("https://a.test/api/paas/v4", "https://a.test/api/paas/v4/chat/completions"),
         (
             "https://a.test/deployments/d?api-version=1",
@@ -36,7 +40,7 @@ def save(home, text):
     ],
 )
 def test_base_urls(given, url):
-    assert request_url(given, "NAME", chat.URL_ENDING) == url
+    assert request_url(given, "NAME", "/chat/completions") == url
 
 
 @pytest.mark.parametrize(
@@ -44,7 +48,7 @@ def test_base_urls(given, url):
 )
 def test_wrong_urls_are_refused_without_echo(given):
     with pytest.raises(UsageError) as caught:
-        request_url(given, "NAME", chat.URL_ENDING)
+        request_url(given, "NAME", "/chat/completions")
     assert "NAME" in str(caught.value) and "secret" not in str(caught.value)
 
 
@@ -98,6 +102,9 @@ def test_a_damaged_key_is_refused_without_echo(run, endpoint, shot, key):
         {"VISION_TIMEOUT": "0"},
         {"VISION_MAX_SIDE": "-5"},
         {"VISION_EXTRA_BODY": "[1]"},
+        {"VISION_EXTRA_BODY": '{"input": "x"}', "VISION_PROTOCOL": "responses"},
+        {"VISION_PROTOCOL": "grpc"},
+        {"VISION_FALLBACK_PROTOCOL": "grpc", "VISION_FALLBACK_MODEL": "spare"},
     ],
 )
 def test_wrong_values_are_named(run, shot, setting):
@@ -122,5 +129,48 @@ def test_azure_gets_its_own_header(home):
         "VISION_API_KEY": KEY,
     }
     (endpoint,) = Settings({**environment, "VISION_HOME": str(home)}).endpoints()
-    headers = chat.headers(endpoint.url, endpoint.key)
+    headers = endpoint.request_headers()
     assert headers["api-key"] == KEY and "Authorization" not in headers
+
+
+@pytest.mark.parametrize(
+    ("base", "protocol", "url"),
+    [
+        ("https://api.anthropic.com/v1", "", "https://api.anthropic.com/v1/chat/completions"),
+        ("api.anthropic.com", "", "https://api.anthropic.com/v1/chat/completions"),
+        ("api.anthropic.com", "Messages", "https://api.anthropic.com/v1/messages"),
+        ("https://a.test/anthropic", "messages", "https://a.test/anthropic/v1/messages"),
+        ("https://a.test/own/messages/", "", "https://a.test/own/messages"),
+        ("https://a.test/v1/responses?api-version=1", "", "https://a.test/v1/responses?api-version=1"),
+        ("https://a.test/v1/chat/completions", "responses", "https://a.test/v1/responses"),
+        ("http://messages", "", "http://messages/v1/chat/completions"),
+    ],
+)
+def test_the_protocol_comes_from_its_setting_or_the_urls_ending(base, protocol, url):
+    given = {"VISION_BASE_URL": base, "VISION_PROTOCOL": protocol, "VISION_FALLBACK_MODEL": "spare"}
+    settings = Settings({**given, "VISION_MODEL": "m"}, saved={})
+    assert [endpoint.url for endpoint in settings.endpoints()] == [url, url]
+
+
+@pytest.mark.parametrize(
+    ("saved", "expected"),
+    [
+        ({"VISION_TIMEOUT": 5, "VISION_OCR": "auto", "VISION_EMBED_MODEL": "e", "VISION_MODEL": ""}, False),
+        ({"VISION_MODEL": "m"}, True),
+        ({"VISION_API_KEY_FROM": "A_KEY"}, True),
+        ({"VISION_FALLBACK_BASE_URL": "a.test"}, True),
+    ],
+)
+def test_half_an_endpoint_counts_as_one(saved, expected):
+    assert Settings({}, saved).has_endpoint is expected
+
+
+@pytest.mark.parametrize(("address", "key"), [("", KEY), ("https://b.test", "")])
+def test_embeddings_get_the_main_key_only_at_the_main_address(address, key):
+    saved = {
+        "VISION_BASE_URL": "https://a.test/v1/messages",
+        "VISION_API_KEY": KEY,
+        "VISION_EMBED_MODEL": "e",
+    }
+    endpoint = Settings({"VISION_EMBED_BASE_URL": address}, saved).embedding_endpoint()
+    assert (endpoint.url, endpoint.key) == (f"{address or 'https://a.test'}/v1/embeddings", key)

@@ -1,15 +1,19 @@
-"""One HTTP exchange, bounded in time and size. Redirects are never followed."""
+"""One HTTP exchange, bounded in time and size. Redirects are never followed.
+
+`http.client` takes longer to import than all of our code, so a run that sends nothing does not import it.
+"""
 
 from __future__ import annotations
 
 import binascii
 import contextlib
-import socket
-import ssl
 import threading
 import zlib
-from http.client import HTTPConnection, HTTPException, HTTPSConnection, IncompleteRead
 from urllib.parse import SplitResult, quote, unquote, urlsplit, urlunsplit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from http.client import HTTPConnection
 
 USER_AGENT = "vision-skill/0.1"
 _URL_PUNCTUATION = "%/:=&?~+!$,;'@()*[]"
@@ -40,6 +44,9 @@ def is_loopback(host: str) -> bool:
 
 def exchange(url: str, headers: dict[str, str], body: bytes | None, seconds: float, limit: int) -> Response:
     """POST `body`, or GET if there is none. `seconds` limits the whole exchange, not each read."""
+    import socket
+    from http.client import HTTPException
+
     expired = threading.Event()
     sockets: list[socket.socket] = []
 
@@ -58,7 +65,8 @@ def exchange(url: str, headers: dict[str, str], body: bytes | None, seconds: flo
             connection.connect()
             sockets.append(connection.sock)
             if not expired.is_set():
-                sent = {"User-Agent": USER_AGENT, **proxy_headers, **headers}
+                agent = {} if "user-agent" in map(str.lower, headers) else {"User-Agent": USER_AGENT}
+                sent = {**agent, **proxy_headers, **headers}
                 response = _send_and_read(connection, target, sent, body, limit)
     except (OSError, ValueError, HTTPException, zlib.error) as error:
         if not (expired.is_set() or isinstance(error, socket.timeout)):
@@ -73,6 +81,8 @@ def exchange(url: str, headers: dict[str, str], body: bytes | None, seconds: flo
 
 def open_connection(url: str, seconds: float) -> tuple[HTTPConnection, str, dict[str, str]]:
     """Returns an unopened connection, the request target, and any headers that an HTTP proxy needs."""
+    from http.client import HTTPConnection, HTTPSConnection
+
     parts = urlsplit(url)
     host = parts.hostname or ""
     secure = parts.scheme == "https"
@@ -105,6 +115,9 @@ def _proxy_for(parts: SplitResult) -> SplitResult | None:
 def _send_and_read(
     connection: HTTPConnection, target: str, headers: dict[str, str], body: bytes | None, limit: int
 ) -> Response:
+    import ssl
+    from http.client import IncompleteRead
+
     # A server may refuse a large body and close before it is all sent. Its reply still says why.
     with contextlib.suppress(ConnectionError, ssl.SSLEOFError):
         connection.request("GET" if body is None else "POST", target, body, headers)
@@ -127,6 +140,8 @@ def _send_and_read(
 
 
 def _explain(error: Exception, connected: bool) -> NetworkError:
+    import ssl
+
     cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
     if isinstance(error, ssl.SSLCertVerificationError):
         return NetworkError("certificate", f"its certificate is not trusted ({error.verify_message})")

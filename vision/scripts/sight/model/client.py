@@ -22,16 +22,19 @@ from sight.model.failures import (
 )
 from sight.model.pace import Pace
 from sight.model.protocols.registry import protocol_for
+from sight.model.quirks import Quirks
 from sight.model.reply import Reply
-from sight.model.request import DEFAULT_MAX_TOKENS, Quirks, Request, parameters_for, to_base64
-from sight.model.settings import Settings
+from sight.model.request import DEFAULT_MAX_TOKENS, Request, parameters_for, to_base64
+from sight.model.settings import MAIN, Settings
 
 REPLY_LIMIT = 32 << 20
 RETRIES = 2
 RETRIES_WHEN_BUSY = 4
 MOST_REQUESTS = 24  # HTTP attempts for one request, whatever goes wrong
 FIRST_WAIT = 0.5
-LONGEST_WAIT = 120.0
+LONGEST_OWN_WAIT = 16.0
+LONGEST_WAIT = 120.0  # that an endpoint may ask for
+RATE_WINDOW = 62.0  # most rate limits are counted by the minute
 THINKING_CAP = 4 * DEFAULT_MAX_TOKENS
 
 
@@ -75,7 +78,11 @@ class Client:
             try:
                 reply = self._send(endpoint, request, parameters, pace)
             except ThinkingError as error:
-                failure, more_tokens = error, {"max_tokens": THINKING_CAP}
+                failure = error
+                if error.out_of_tokens:
+                    more_tokens = {"max_tokens": THINKING_CAP}
+                elif "response_format" in parameters:  # some servers then file the JSON as thinking
+                    self._note(f"note: the answer was empty; {quirks.drop(['response_format'])}")
                 if parameters_for(endpoint, request, quirks, more_tokens) == parameters:
                     raise
                 continue
@@ -86,7 +93,7 @@ class Client:
                 raise
             except RefusedError as error:
                 failure = error
-                if self._repair(error, request, parameters, quirks):
+                if self._repair(error, endpoint, request, parameters, quirks):
                     continue
                 if not error.maybe_temporary:
                     raise
@@ -98,13 +105,13 @@ class Client:
                 self._quirks[endpoint.prefix] = quirks  # remember the changes only once they have worked
                 pace.speed_up()
                 return reply
-            self._wait_to_retry(failure, retries, pace)
+            self._wait_to_retry(failure, endpoint, retries, pace)
             retries += 1
         raise failure
 
     def _send(self, endpoint: Endpoint, request: Request, parameters: dict[str, object], pace: Pace) -> Reply:
         protocol = protocol_for(endpoint.url)
-        headers = protocol.headers(endpoint.url, endpoint.key)
+        headers = endpoint.request_headers()
         body = json.dumps(protocol.body(endpoint.model, request, parameters, to_base64)).encode()
         with pace:
             self._spend_call(endpoint)
@@ -131,24 +138,42 @@ class Client:
                 )
             self.calls += 1
 
-    def _repair(self, error: RefusedError, request: Request, sent: dict[str, object], quirks: Quirks) -> bool:
-        change = quirks.learn(error.complaint, sent)
+    def _repair(
+        self,
+        error: RefusedError,
+        endpoint: Endpoint,
+        request: Request,
+        sent: dict[str, object],
+        quirks: Quirks,
+    ) -> bool:
+        if error.excess:
+            change = quirks.save_tokens(error.excess, sent)
+        else:
+            change = quirks.learn(error.complaint, sent, protocol_for(endpoint.url).NEEDS_TOKEN_CAP)
         if not change and any(view.url for view in request.views):
             raise UrlRefusedError(error.cause, error.fix)
-        if not change and error.over_context and request.views:
+        if not change and error.too_many_tokens and request.views:
             raise TooLargeError(error.cause, error.fix)
         if not change and not error.maybe_temporary:
-            change = quirks.drop_extras(sent)
+            change = quirks.drop_optional(sent)
         if change:
             self._note(f"note: the endpoint refused a parameter; {change}")
         return bool(change)
 
-    def _wait_to_retry(self, failure: EndpointError, retries: int, pace: Pace) -> None:
+    def _wait_to_retry(self, failure: EndpointError, endpoint: Endpoint, retries: int, pace: Pace) -> None:
         """Raises `failure` when it is time to give up."""
         temporary = failure if isinstance(failure, TemporaryError) else TemporaryError(failure.cause)
         if retries >= (RETRIES_WHEN_BUSY if temporary.busy else RETRIES):
-            raise FinalEndpointError(failure.cause, failure.fix) if temporary.unreachable else failure
-        wait = FIRST_WAIT * 2**retries if temporary.wait is None else temporary.wait
+            has_fallback = endpoint.prefix == MAIN and self._settings.has_fallback
+            if not temporary.busy or temporary.wait is not None or has_fallback:
+                raise FinalEndpointError(failure.cause, failure.fix) if temporary.unreachable else failure
+            # It names no wait, so outlast its window. Then stop, or a batch would wait for each file.
+            waited = sum(map(_own_wait, range(retries)))
+            if waited >= min(RATE_WINDOW, self._settings.timeout):
+                raise FinalEndpointError(
+                    failure.cause, f"It stayed busy for {waited:.0f} s. Try again later."
+                )
+        wait = _own_wait(retries) if temporary.wait is None else temporary.wait
         if temporary.wait and wait > min(LONGEST_WAIT, self._settings.timeout):
             raise FinalEndpointError(failure.cause, f"It asks you to wait {wait:.0f} s, then try again.")
         if wait >= 5:
@@ -157,3 +182,7 @@ class Client:
             pace.slow_down(wait)
         else:
             self._stopped.wait(wait)
+
+
+def _own_wait(retries: int) -> float:
+    return min(LONGEST_OWN_WAIT, FIRST_WAIT * 2.0**retries)

@@ -1,11 +1,13 @@
-"""A vision endpoint: its URL, its model, and the key that may be sent only to it."""
+"""A vision endpoint: its URL, its model, and the key and headers that may be sent only to it."""
 
 from __future__ import annotations
 
+import json
 import re
 from urllib.parse import parse_qsl, urlsplit, urlunsplit
 
 from sight.errors import UsageError
+from sight.model.protocols.registry import URL_ENDINGS, protocol_for
 
 HIDDEN = "[hidden]"
 
@@ -15,12 +17,12 @@ _BASE_PATHS = {
     "api.groq.com": "/openai/v1",
     "api.z.ai": "/api/paas/v4",
     "ark.cn-beijing.volces.com": "/api/v3",
-    "dashscope-intl.aliyuncs.com": "/compatible-mode/v1",
-    "dashscope.aliyuncs.com": "/compatible-mode/v1",
     "generativelanguage.googleapis.com": "/v1beta/openai",
     "open.bigmodel.cn": "/api/paas/v4",
     "openrouter.ai": "/api/v1",
 }
+_AZURE_DOMAINS = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
+_SECRET_WORDS = ("key", "token", "secret", "auth", "cookie", "sig", "pass", "credential")
 
 
 class Endpoint:
@@ -30,17 +32,47 @@ class Endpoint:
         self.model = model
         self.key = key
         self.extra_body = extra_body
-        self.key_withheld = False  # a key is set, but for another endpoint
+        self.headers: dict[str, str] = {}  # the user's own
+        self.key_name = prefix + "API_KEY"  # the variable that holds the key
+        self.missing_key = ""  # why a key or headers that are set are not sent here
 
     @property
     def shown_url(self) -> str:
-        return self.redact(self.url)
+        return self.redact_keys(self.url)
+
+    def request_headers(self, hidden: bool = False) -> dict[str, str]:
+        """The protocol's headers, and over them the user's own. `hidden` is for showing them."""
+        login = protocol_for(self.url).headers(self.url, HIDDEN if hidden and self.key else self.key)
+        usual = {"Content-Type": "application/json", "Accept": "application/json", **login}
+        replaced = {name.lower() for name in self.headers}
+        return {
+            **{name: value for name, value in usual.items() if name.lower() not in replaced},
+            **(dict.fromkeys(self.headers, HIDDEN) if hidden else self.headers),
+        }
 
     def redact(self, text: str) -> str:
-        """`text` without the key. Call this before clipping text, as half a key would not be found."""
+        """`text` without the key or any header's value. Call it before clipping: half a key is not found."""
+        return self._without_secrets(text, list(self.headers.values()))
+
+    def redact_keys(self, text: str) -> str:
+        """Like `redact`, for an answer: a picture may well show a header's plain value, such as a title."""
+        secret = [
+            value
+            for name, value in self.headers.items()
+            if any(word in name.lower() for word in _SECRET_WORDS)
+            or any(len(word) >= 12 and "://" not in word for word in value.split())
+        ]
+        return self._without_secrets(text, secret)
+
+    def _without_secrets(self, text: str, header_values: list[str]) -> str:
         query = parse_qsl(urlsplit(self.url).query)
-        secrets = [value for name, value in query if name.lower().endswith(("key", "token", "sig", "code"))]
-        for secret in (self.key, self.key.replace("/", "\\/"), *secrets):
+        secrets = {value for name, value in query if name.lower().endswith(("key", "token", "sig", "code"))}
+        secrets.update([self.key], header_values)
+        for value in header_values:  # a server may echo the token alone, out of "Bearer X" or "name=X; ..."
+            secrets.update(part for part in re.split("[ ;,=]", value) if len(part) >= 8)
+        secrets.update([json.dumps(secret)[1:-1] for secret in secrets])
+        secrets.update([secret.replace("/", "\\/") for secret in secrets])
+        for secret in sorted(secrets, key=len, reverse=True):
             if len(secret) >= 12:
                 text = text.replace(secret, HIDDEN)
             elif len(secret) >= 4 and secret.lower() not in ("none", "empty", "ollama", "dummy", "test"):
@@ -61,10 +93,31 @@ def request_url(base: str, setting: str, ending: str) -> str:
         raise wrong
     if parts.username or parts.password:
         raise UsageError(f"{setting} contains a login", "Remove it, and put the key in its own setting.")
-    path = parts.path.rstrip("/") or _BASE_PATHS.get(host, "/v1")
-    path = path.removesuffix(ending) + ending
+    path = parts.path.rstrip("/") or _base_path(host)
+    given = next((known for known in (ending, *URL_ENDINGS.values()) if known and path.endswith(known)), "")
+    if ending == URL_ENDINGS["messages"] and not given and not re.search(r"/v\d\w*$", path):
+        path += "/v1"  # base URLs for this protocol are published without it
+    path = path.removesuffix(given) + ending
     scheme = parts.scheme or ("http" if _is_local(host) else "https")
     return urlunsplit((scheme, parts.netloc, path, parts.query, ""))
+
+
+def same_server(first: str, second: str) -> bool:
+    """Whether two full URLs have one scheme, host and port."""
+
+    def server(url: str) -> tuple[str, str | None, int]:
+        parts = urlsplit(url)
+        return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+
+    return server(first) == server(second)
+
+
+def _base_path(host: str) -> str:
+    if host.endswith(_AZURE_DOMAINS):
+        return "/openai/v1"
+    if host.endswith(".aliyuncs.com") and (host.startswith("dashscope") or ".maas." in host):
+        return "/compatible-mode/v1"
+    return _BASE_PATHS.get(host, "/v1")
 
 
 def _is_local(host: str) -> bool:

@@ -14,9 +14,15 @@ from sight.net import NetworkError, Response, is_loopback
 from sight.text import clip
 
 _NO_QUOTA = (
-    r"insufficient.(quota|balance|credit|fund)|balance is too low|\b1113\b|余额不足|欠费|arrearage"
+    r"insufficient.(quota|balance|credit|fund)|balance is too low|余额不足|欠费|arrearage"
     r"|per.?day|billing.(hard.limit|not.active)"
 )
+_ZHIPU_NO_BALANCE = "1113"
+_DASHSCOPE_RATE_LIMIT = "error-code#token-limit"  # its limit per minute has the code insufficient_quota
+# Groq and OpenAI count max_tokens against the limit per minute, so waiting would never help.
+_OVER_RATE = r"request too large.{0,300}limit:? ([\d,]{1,12}), requested:? ~?([\d,]{0,11}\d)"
+# Errors that come inside a 200, as in a stream, have only a name.
+_STATUSES = {"api_error": 503, "server_error": 503, "rate_limit_error": 429, "rate_limit_exceeded": 429}
 _BAD_KEY = r"(invalid|incorrect|missing).{0,12}api.?key|api.?key.{0,12}(not valid|invalid|expired)"
 _BLIND = (
     r"unknown variant .image_url|support image input|image input is not supported|not a multimodal"
@@ -31,7 +37,7 @@ _TOO_LARGE = (
 _TOO_MANY_IMAGES = (
     r"at most \d+ image|too (many image|much media)|(up to|maximum of|more than) (\d+|one) image"
     r"|(only|just).{0,20}\b(one|1|single) image|single image.{0,20}only|number of bitmaps"
-    r"|(not|n't) (support|allow|accept).{0,12}multi(ple)?.image|multi(ple)?.images?.{0,20}not (supp|allow)"
+    r"|(not|n't) (support|allow|accept).{0,12}multi(ple)?.image|multi(ple)?.image.{0,20}not (supp|allow)"
     r"|(number of images|image count).{0,40}(exceed|limit)|(exceed|max).{0,20}(number of images|image count)"
     r"|图(片|像)(的)?(数量|张数|个数|过多)|(最多|仅|只).{0,6}(\d+|一|单)\s*[张个]图|不支持多张?图"
 )
@@ -40,8 +46,8 @@ _MOST_IMAGES = (
     r"|limit(?: of| is)?|images >|最多\D{0,4})[\s:(]*(\d{1,4})\b(?!\.\d)|最多\D{0,4}(\d{1,4})"
 )
 _OVER_CONTEXT = (
-    r"context.(length|size|window|limit)|maximum model length|(prompt|input) is too long"
-    r"|range of input length|input token count.{0,30}exceeds|exceed.{0,20}model token limit|tokens to keep|prompt\s*超长"
+    r"context.(length|size|window|limit)|maximum model length|(prompt|input) is too long|tokens to keep"
+    r"|range of input length|input token count.{0,30}exceeds|exceed.{0,20}model token limit|prompt\s*超长"
 )
 _WRONG_PATH = "Check {prefix}BASE_URL: for most servers it ends in /v1."
 
@@ -59,7 +65,12 @@ class RefusedError(EndpointError):
 
     complaint = ""
     maybe_temporary = False
-    over_context = False  # the prompt, its pictures and the answer's limit do not fit the model's context
+    too_many_tokens = False  # the prompt, its pictures and the answer's limit are too much together
+    excess = 0  # by how many tokens, if the endpoint said so
+
+
+class WrongModelError(FinalEndpointError):
+    """This model is unknown, forbidden or blind. Another at the same endpoint may work."""
 
 
 class TooLargeError(EndpointError):
@@ -77,7 +88,9 @@ class UrlRefusedError(EndpointError):
 
 
 class ThinkingError(EndpointError):
-    """The model used all its tokens on thinking, and gave no answer."""
+    """The model gave its thinking, and no answer."""
+
+    out_of_tokens = False
 
 
 def from_network(error: NetworkError, endpoint: Endpoint) -> EndpointError:
@@ -101,11 +114,13 @@ def from_network(error: NetworkError, endpoint: Endpoint) -> EndpointError:
 
 def from_response(response: Response, endpoint: Endpoint) -> EndpointError:
     """Classifies a failed response: an error status, or an error or a web page sent with status 200."""
-    text = endpoint.redact(response.body[:100_000].decode("utf-8", "replace"))
+    text = response.body[:100_000].decode("utf-8", "replace")
     message, complaint, code = _read_error(text)
-    message, complaint = endpoint.redact(message), endpoint.redact(complaint)
-    status = code if response.status == 200 and code else response.status
-    cause = f"{endpoint.shown_url} answered {response.status}: {clip(message) or 'no reason given'}"
+    status = response.status
+    if status == 200:
+        status = int(code) if re.fullmatch(r"[45]\d\d", code) else _STATUSES.get(code, status)
+    reason = clip(endpoint.redact(message)) or "no reason given"
+    cause = f"{endpoint.shown_url} answered {response.status}: {reason}"
     prefix = endpoint.prefix
 
     def says(pattern: str) -> bool:
@@ -117,28 +132,22 @@ def from_response(response: Response, endpoint: Endpoint) -> EndpointError:
             f"{endpoint.shown_url} answered {status}, a redirect to {target}; redirects are not followed",
             f"If you trust that address, set {prefix}BASE_URL to it.",
         )
-    if status == 402 or says(_NO_QUOTA):
+    throttled = _DASHSCOPE_RATE_LIMIT in complaint
+    if status == 402 or code == _ZHIPU_NO_BALANCE or (says(_NO_QUOTA) and not throttled):
         return FinalEndpointError(cause, "The account has no quota or credit left: add some, or use another.")
-    if status == 401 or says(_BAD_KEY) or (status == 403 and not says("download|fetch|moderat|flagged")):
-        return FinalEndpointError(cause, _key_fix(endpoint))
+    forbidden = status == 403 and not says("download|fetch|moderat|flagged|log.?prob")
+    if status == 401 or says(_BAD_KEY) or forbidden:
+        kind = WrongModelError if forbidden and says("model") else FinalEndpointError
+        return kind(cause, _key_fix(endpoint))
     if says(_BLIND):
-        return FinalEndpointError(cause, f"This model cannot see. Set {prefix}MODEL to a vision model.")
-    if status != 429 and says(_TOO_MANY_IMAGES):
-        crowded = TooManyImagesError(cause, "Send fewer pictures at once, or use another model.")
-        if stated := re.search(_MOST_IMAGES, message, re.IGNORECASE):
-            crowded.most = max(1, int(stated[1] or stated[2]))
-        return crowded
-    if status != 429 and says(_OVER_CONTEXT):
-        overflow = RefusedError(cause, "Give the model a larger context, or set VISION_MAX_SIDE lower.")
-        overflow.complaint, overflow.over_context = complaint, True
-        return overflow
-    if status != 429 and (status == 413 or says(_TOO_LARGE)) and not says(r"max_\w*tokens|rate.?limit"):
-        return TooLargeError(cause, "Set VISION_MAX_SIDE to a smaller size.")
-    if status < 500 and says(_NO_MODEL):
-        return FinalEndpointError(cause, f"Check {prefix}MODEL against the endpoint's list of models.")
+        return WrongModelError(cause, f"This model cannot see. Set {prefix}MODEL to a vision model.")
+    if too_much := _too_much(status, cause, message, complaint):
+        return too_much
+    if status < 500 and (says(_NO_MODEL) or (code == "not_found_error" and message.startswith("model"))):
+        return WrongModelError(cause, f"Check {prefix}MODEL against the endpoint's list of models.")
     if status in (404, 405) or says("unexpected endpoint") or (status == 200 and _is_page(text)):
         return FinalEndpointError(cause, _WRONG_PATH.format(prefix=prefix))
-    temporary = status in (408, 409, 425, 429) or status > 501
+    temporary = status in (408, 409, 425, 429) or status > 501 or throttled
     temporary = temporary or (
         status == 200 and says("overload|rate.?limit|try again|timed? ?out|unavailable")
     )
@@ -146,7 +155,7 @@ def from_response(response: Response, endpoint: Endpoint) -> EndpointError:
     if advice == "true" or (temporary and advice != "false"):
         failure = TemporaryError(cause, "Try again later.")
         failure.wait = _requested_wait(response.headers, text)
-        failure.busy = status == 429 or failure.wait is not None
+        failure.busy = status == 429 or throttled or failure.wait is not None
         return failure
     refusal = RefusedError(cause, "Run see.py --doctor to check the set-up.")
     refusal.complaint = complaint
@@ -155,39 +164,65 @@ def from_response(response: Response, endpoint: Endpoint) -> EndpointError:
     return refusal
 
 
+def _too_much(status: int, cause: str, message: str, complaint: str) -> EndpointError | None:
+    """The failure for too many pictures, tokens or bytes, if that is the complaint."""
+    complaint = complaint.lower()
+    overflow = RefusedError(cause, "Give the model a larger context, or set VISION_MAX_SIDE lower.")
+    overflow.complaint, overflow.too_many_tokens = complaint, True
+    if counts := re.search(_OVER_RATE, complaint):
+        limit, requested = (int("0" + count.replace(",", "")) for count in counts.groups())
+        overflow.fix = "Raise the account's limit of tokens per minute, or set VISION_MAX_SIDE lower."
+        overflow.excess = max(0, requested - limit) + limit // 50  # its count is only an estimate
+        return TooLargeError(cause, overflow.fix) if "input tokens per" in complaint else overflow
+    if status == 429:
+        return None
+    if re.search(_TOO_MANY_IMAGES, complaint):
+        crowded = TooManyImagesError(cause, "Send fewer pictures at once, or use another model.")
+        if stated := re.search(_MOST_IMAGES, message.lower()):
+            crowded.most = max(1, int(stated[1] or stated[2]))
+        return crowded
+    if re.search(_OVER_CONTEXT, complaint):
+        return overflow
+    if (status == 413 or re.search(_TOO_LARGE, complaint)) and not re.search(
+        r"max_\w*tokens|rate.?limit", complaint
+    ):
+        return TooLargeError(cause, "Set VISION_MAX_SIDE to a smaller size.")
+    return None
+
+
 def _key_fix(endpoint: Endpoint) -> str:
-    name = endpoint.prefix + "API_KEY"
-    if endpoint.key_withheld:
-        return f"The saved {name} was not sent, as it was not saved with this address. Set both in one place."
-    return f"Check {name}, and that it may use this model." if endpoint.key else f"Set {name}."
+    if endpoint.missing_key:
+        return endpoint.missing_key
+    if endpoint.key:
+        return f"Check {endpoint.key_name}, and that it may use this model."
+    return f"Set {endpoint.key_name}" + (f", or check {endpoint.prefix}HEADERS." if endpoint.headers else ".")
 
 
 def _is_page(text: str) -> bool:
     return text.lstrip("\ufeff \r\n\t").startswith("<")
 
 
-def _read_error(text: str) -> tuple[str, str, int | None]:
-    """Returns the message to show, the full error text to match patterns in, and any HTTP status in it."""
+def _read_error(text: str) -> tuple[str, str, str]:
+    """Returns the message to show, the full error text to match patterns in, and the error's code or type."""
     if _is_page(text):
-        title = re.search(r"<title[^>]{0,200}>([^<]{0,300})", text, re.IGNORECASE)
+        title = re.search(r"<title[^>]{0,200}>([^<]*)", text, re.IGNORECASE)
         message = "an HTML page, not JSON" + (f" ({title[1].strip()})" if title else "")
-        return message, message, None
+        return message, message, ""
     try:
         body = json.loads(text)
     except (ValueError, RecursionError):
-        return text, text, None
+        return text, text, ""
     error = body[0] if isinstance(body, list) and body else body
     if isinstance(error, dict):
         error = error.get("error") or error
     complaint = json.dumps(error, ensure_ascii=False)
     if not isinstance(error, dict):
-        return error if isinstance(error, str) else complaint, complaint, None
+        return error if isinstance(error, str) else complaint, complaint, ""
     message = str(error.get("message") or error.get("msg") or error.get("detail") or complaint)
-    code = str(error.get("code") or "")
-    kind = code or str(error.get("type") or "")
-    if kind and kind not in message:
-        message += f" ({kind})"
-    return message, complaint, int(code) if re.fullmatch(r"[45]\d\d", code) else None
+    code = str(error.get("code") or error.get("type") or "")
+    if code and code not in message:
+        message += f" ({code})"
+    return message, complaint, code
 
 
 def _requested_wait(headers: dict[str, str], text: str) -> float | None:

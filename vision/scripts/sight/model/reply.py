@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import json
-
 from sight.errors import EndpointError
 from sight.model.cleaning import cut_loop, without_thinking, without_wrappers
 from sight.model.endpoint import HIDDEN, Endpoint
-from sight.model.failures import TemporaryError, ThinkingError
+from sight.model.failures import TemporaryError, ThinkingError, TooLargeError
 from sight.model.request import Request
 from sight.text import clip
 
@@ -15,8 +13,23 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_OUT_OF_TOKENS = ("length", "max_tokens", "model_length")
-_FILTERED = ("content_filter", "sensitive", "safety", "refusal")
+# Servers keep inventing reasons to stop early, so only reasons that start like these mean a whole answer.
+_WHOLE = (
+    "stop",
+    "eos",
+    "end",
+    "complete",
+    "finish",
+    "done",
+    "normal",
+    "success",
+    "null",
+    "none",
+    "tool_call",
+)
+_OUT_OF_TOKENS = ("length", "max_tokens", "max_output_tokens", "model_length")
+_FILTERED = ("content_filter", "sensitive", "safety", "refusal", "recitation", "prohibited_content")
+_FAILED = ("error", "network_error", "failed")
 BROKEN_STREAM = "broken stream"
 
 
@@ -61,8 +74,13 @@ def make_reply(
     logprobs: list[tuple[str, float]],
 ) -> Reply:
     """`finish` is why the model stopped, in lower case. `tokens` counts the prompt and the completion."""
-    raw = _storable(endpoint.redact(text))
-    reply = Reply(without_wrappers(without_thinking(raw)), endpoint.model)
+    finish = _storable(clip(endpoint.redact(finish), 60))
+    if finish in _FAILED:
+        raise TemporaryError(
+            f"{endpoint.model} failed while answering (finish_reason: {finish})", "Try again."
+        )
+    raw = _storable(endpoint.redact_keys(text))
+    reply = Reply(without_wrappers(without_thinking(raw, has_thinking)), endpoint.model)
     reply.raw = raw
     if refusal and not reply.text:
         raise EndpointError(f"{endpoint.model} refused: {clip(endpoint.redact(str(refusal)))}")
@@ -70,7 +88,7 @@ def make_reply(
         raise no_answer(endpoint, finish, has_thinking or bool(raw.strip()))
     if finish in _OUT_OF_TOKENS:
         reply.cut_off, reply.flaw = True, "cut off at the token limit"
-    elif finish in (*_FILTERED, BROKEN_STREAM):
+    elif finish and not finish.startswith(_WHOLE):
         reply.cut_off, reply.flaw = True, f"cut off by the endpoint ({finish})"
     if shortened := cut_loop(reply.text, reply.cut_off):
         reply.text, reply.looped, reply.flaw = shortened, True, "cut off where the model fell into a loop"
@@ -92,34 +110,27 @@ def _fewest_tokens(request: Request) -> float:
 
 
 def no_answer(endpoint: Endpoint, finish: str = "", has_thinking: bool = False) -> EndpointError:
-    if finish in _FILTERED:
+    if finish.startswith(_FILTERED):
         return EndpointError(f"the endpoint's content filter refused this picture or question ({finish})")
-    more_tokens = (
-        f'Turn thinking off, or raise the limit: {endpoint.prefix}EXTRA_BODY={{"max_tokens": 32000}}.'
-    )
-    if finish in _OUT_OF_TOKENS:
-        return ThinkingError(
-            f"{endpoint.model} spent all of max_tokens on thinking, with no answer", more_tokens
+    if finish == "model_context_window_exceeded":
+        return TooLargeError(
+            f"the context of {endpoint.model} was full before it answered", "Set VISION_MAX_SIDE lower."
         )
-    if has_thinking:
-        return EndpointError(f"{endpoint.model} gave only its thinking, and an empty answer", more_tokens)
+    if finish in _OUT_OF_TOKENS or (has_thinking and (not finish or finish.startswith(_WHOLE))):
+        out_of_tokens = finish in _OUT_OF_TOKENS
+        what = "spent all of max_tokens on thinking" if out_of_tokens else "gave only its thinking"
+        error = ThinkingError(
+            f"{endpoint.model} {what}, with an empty answer",
+            f'Turn thinking off, or raise the limit: {endpoint.prefix}EXTRA_BODY={{"max_tokens": 32000}}.',
+        )
+        error.out_of_tokens = out_of_tokens
+        return error
     return TemporaryError(f"{endpoint.model} gave an empty answer", "Try again, or try another model.")
 
 
 def _storable(text: str) -> str:
     """Replaces lone surrogates, which JSON allows but UTF-8 cannot encode."""
     return text.encode("utf-8", "replace").decode()
-
-
-def parse_object(text: str) -> dict[str, Any]:
-    try:
-        return as_object(json.loads(text))
-    except (ValueError, RecursionError):
-        return {}
-
-
-def as_object(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def _count(value: object) -> int:

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 from collections.abc import Mapping
-from urllib.parse import urlsplit
 
 from sight.errors import UsageError
 from sight.files import SKILL_FOLDER
-from sight.model.endpoint import Endpoint, request_url
+from sight.model.credentials import read_headers, read_key, variable_name
+from sight.model.endpoint import HIDDEN, Endpoint, request_url, same_server
+from sight.model.protocols.registry import CONTENT_KEYS, URL_ENDINGS, protocol_name
+from sight.text import clip
 
 MAIN = "VISION_"
 FALLBACK = "VISION_FALLBACK_"
+EMBED = "VISION_EMBED_"
 DEFAULT_TIMEOUT = 120.0
 # Each has a name that starts with MAIN, and a twin that starts with FALLBACK.
 ENDPOINT_SETTINGS = ("BASE_URL", "MODEL", "PROTOCOL", "API_KEY", "API_KEY_FROM", "HEADERS", "EXTRA_BODY")
@@ -22,12 +26,14 @@ ENDPOINT_SETTINGS = ("BASE_URL", "MODEL", "PROTOCOL", "API_KEY", "API_KEY_FROM",
 class Settings:
     """Each value is checked when it is used, so one script does not fail on another's setting."""
 
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        self._environment = _vision_values(environment)
+    def __init__(self, environment: Mapping[str, str], saved: Mapping[str, object] | None = None) -> None:
+        """`saved` stands in for the file's `env` block, to try settings before they are written."""
+        self._variables = environment
+        self._environment = vision_values(environment)
         home = self._environment.get("VISION_HOME") or _data_folder()
         self.home = os.path.abspath(os.path.expanduser(home))
         self.file = os.path.join(self.home, "settings.json")
-        self._saved = _vision_values(_read_env_block(self.file))
+        self._saved = vision_values(read_settings_file(self.file)["env"] if saved is None else saved)
 
     def get(self, name: str) -> str | None:
         return self._environment.get(name) or self._saved.get(name)
@@ -38,6 +44,21 @@ class Settings:
 
     def names(self) -> list[str]:
         return sorted({*self._environment, *self._saved})
+
+    def shown(self, name: str) -> str:
+        """The value, fit to print. A misspelt name may hold a key, and so may an address."""
+        value = self.get(name) or ""
+        if name.endswith("API_KEY_FROM"):
+            return variable_name(value, self._variables) or HIDDEN
+        if re.search("KEY|TOKEN|SECRET|PASS|AUTH|HEADER", name):
+            return HIDDEN
+        if name.endswith("EXTRA_BODY"):
+            return re.sub(
+                r'(?i)("[^"]*(?:key|token|secret|auth)[^"]*"\s*:\s*)"[^"]*"', rf'\1"{HIDDEN}"', value
+            )
+        if name.endswith("URL"):
+            return re.sub(r"[^/]*@", f"{HIDDEN}@", re.sub(r"\?.*", "?...", value))
+        return value
 
     @property
     def timeout(self) -> float:
@@ -53,53 +74,85 @@ class Settings:
         """False only if no endpoint is set up even in part: half a set-up is a mistake to report."""
         return any(self.get(prefix + name) for prefix in (MAIN, FALLBACK) for name in ENDPOINT_SETTINGS)
 
+    @property
+    def has_fallback(self) -> bool:
+        return bool(self.get(FALLBACK + "BASE_URL") or self.get(FALLBACK + "MODEL"))
+
     def endpoints(self) -> list[Endpoint]:
         """The main endpoint, then the fallback if one is set."""
         missing = [name for name in ("VISION_BASE_URL", "VISION_MODEL") if not self.get(name)]
         if missing:
             raise UsageError(
                 f"no vision model: {' and '.join(missing)} {'are' if missing[1:] else 'is'} not set",
-                f'Set them in the environment, or under "env" in {self.file}. '
-                f"See {os.path.join(SKILL_FOLDER, 'references', 'setup.md')}.",
+                f"Run see.py --setup to find one, or name one in the environment "
+                f'or under "env" in {self.file}. See {os.path.join(SKILL_FOLDER, "references", "setup.md")}.',
             )
-        has_fallback = self.get(FALLBACK + "BASE_URL") or self.get(FALLBACK + "MODEL")
-        return [self.endpoint(prefix) for prefix in ((MAIN, FALLBACK) if has_fallback else (MAIN,))]
+        return [self.endpoint(prefix) for prefix in ((MAIN, FALLBACK) if self.has_fallback else (MAIN,))]
 
     def endpoint(self, prefix: str) -> Endpoint:
-        """The fallback inherits the main URL and model if it has none, but never the key or extra body."""
-        from sight.model.protocols.registry import protocol_for  # slow: it imports http.client
-
-        base = self.get(prefix + "BASE_URL") or self.get("VISION_BASE_URL") or ""
-        protocol = protocol_for(base)
-        ending = protocol.URL_ENDING
-        url = request_url(base, prefix + "BASE_URL", ending) if base else "<VISION_BASE_URL>" + ending
+        """The fallback inherits the main address and model if it has none, but nothing else."""
+        url = self.url(prefix)
         model = self.get(prefix + "MODEL") or self.get("VISION_MODEL") or "<VISION_MODEL>"
-        key = self.get(prefix + "API_KEY") or ""
-        if not (key.isascii() and key.isprintable()):
-            raise UsageError(
-                f"{prefix}API_KEY contains a line break, a control character or a non-ASCII one",
-                "Copy the key again, with nothing around it.",
-            )
-        withheld = bool(key) and not self._key_belongs_to(url, prefix)
-        extra_body = self._extra_body(prefix, protocol.CONTENT_KEY)
-        endpoint = Endpoint(prefix, url, model, "" if withheld else key, extra_body)
-        endpoint.key_withheld = withheld
+        endpoint = Endpoint(
+            prefix, url, model, "", self._extra_body(prefix, CONTENT_KEYS[protocol_name(url)])
+        )
+        self._add_secrets(endpoint, prefix)
         return endpoint
 
-    def _key_belongs_to(self, url: str, prefix: str) -> bool:
-        """A key from settings.json is sent only to the server that is saved with it."""
-        if prefix + "API_KEY" in self._environment:
-            return True
+    def embedding_endpoint(self) -> Endpoint | None:
+        """With no address of its own it is at the main one, and only then has the main key and headers."""
+        model = self.get(EMBED + "MODEL")
+        if not model:
+            return None
+        owner = EMBED if self.get(EMBED + "BASE_URL") else MAIN
+        base = self.get(owner + "BASE_URL")
+        if not base:
+            raise UsageError(
+                f"{EMBED}MODEL is set, but no address for it", f"Set {EMBED}BASE_URL or VISION_BASE_URL."
+            )
+        endpoint = Endpoint(EMBED, request_url(base, owner + "BASE_URL", "/embeddings"), model, "", {})
+        for prefix in dict.fromkeys((owner, EMBED)):
+            self._add_secrets(endpoint, prefix)
+        return endpoint
+
+    def url(self, prefix: str) -> str:
+        """The full URL, whose ending names the protocol."""
+        owner = prefix if self.get(prefix + "BASE_URL") else MAIN
+        base = self.get(owner + "BASE_URL")
+        setting = (prefix if self.get(prefix + "PROTOCOL") else owner) + "PROTOCOL"
+        protocol = (self.get(setting) or protocol_name(base or "")).lower()
+        if protocol not in URL_ENDINGS:
+            raise UsageError(
+                f"{setting} is {clip(protocol, 20)!r}",
+                "Set it to chat (most servers), messages (Anthropic) or responses (OpenAI), or leave it out.",
+            )
+        ending = URL_ENDINGS[protocol]
+        return request_url(base, owner + "BASE_URL", ending) if base else "<VISION_BASE_URL>" + ending
+
+    def _add_secrets(self, endpoint: Endpoint, prefix: str) -> None:
+        """Adds the key and headers of `prefix`. Saved ones go only to the server saved with them."""
+        key_names = (prefix + "API_KEY", prefix + "API_KEY_FROM")
+        key = next(
+            (name for place in (self._environment, self._saved) for name in key_names if name in place), ""
+        )
+        for name in filter(self.get, (prefix + "HEADERS", key)):
+            if name not in self._environment and not self._is_saved_server(endpoint.url, prefix):
+                endpoint.missing_key = (
+                    f"The saved {name} was not sent, as it was not saved with this address. "
+                    "Set both in one place."
+                )
+            elif name == key:
+                endpoint.key_name, endpoint.key = read_key(name, self.get(name) or "", self._variables)
+            else:
+                endpoint.headers = read_headers(name, _json_object(self.get(name) or ""))
+
+    def _is_saved_server(self, url: str, prefix: str) -> bool:
         saved = self._saved.get(prefix + "BASE_URL") or self._saved.get("VISION_BASE_URL")
-        saved_url = request_url(saved, prefix + "BASE_URL", "") if saved else ""
-        return urlsplit(saved_url)[:2] == urlsplit(url)[:2]
+        return bool(saved and same_server(request_url(saved, prefix + "BASE_URL", ""), url))
 
     def _extra_body(self, prefix: str, reserved: str) -> dict[str, object]:
-        try:
-            extra = json.loads(self.get(prefix + "EXTRA_BODY") or "{}")
-        except (ValueError, RecursionError):
-            extra = None
-        if not isinstance(extra, dict) or reserved in extra:
+        extra = _json_object(self.get(prefix + "EXTRA_BODY") or "{}")
+        if extra is None or reserved in extra:
             raise UsageError(
                 f"{prefix}EXTRA_BODY is not a JSON object of request parameters",
                 'Write it like {"enable_thinking": false}.',
@@ -119,7 +172,16 @@ def load_settings() -> Settings:
     return Settings(os.environ)
 
 
-def _vision_values(values: Mapping[str, object]) -> dict[str, str]:
+def _json_object(text: str) -> dict[str, object] | None:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def vision_values(values: Mapping[str, object]) -> dict[str, str]:
+    """Our settings among `values`, as texts under upper-case names. An empty one counts as not set."""
     texts = {
         name.strip().upper(): (value if isinstance(value, str) else json.dumps(value)).strip()
         for name, value in values.items()
@@ -128,25 +190,26 @@ def _vision_values(values: Mapping[str, object]) -> dict[str, str]:
     return {name: text for name, text in texts.items() if text}
 
 
-def _read_env_block(path: str) -> Mapping[str, object]:
+def read_settings_file(path: str) -> dict[str, dict[str, object]]:
+    """The whole file, which always has an `env` block."""
     shape = 'It should look like {"env": {"VISION_MODEL": "..."}}.'
     try:
         with open(path, encoding="utf-8-sig") as file:
             saved = json.loads(file.read().strip() or "{}")
     except (FileNotFoundError, NotADirectoryError):
-        return {}
+        return {"env": {}}
     except OSError as error:
         if not os.path.exists(path):  # we may not read the folder itself
-            return {}
+            return {"env": {}}
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 (it may be UTF-16)", "Save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid JSON: {error}", shape) from None
-    if not isinstance(saved, dict) or not isinstance(saved.get("env", {}), dict) or _vision_values(saved):
+    if not isinstance(saved, dict) or not isinstance(saved.get("env", {}), dict) or vision_values(saved):
         raise UsageError(f'{path} does not hold its settings in an "env" block', shape)
-    block: Mapping[str, object] = saved.get("env", {})
-    return block
+    saved.setdefault("env", {})
+    return saved
 
 
 def _data_folder() -> str:

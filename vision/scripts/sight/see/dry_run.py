@@ -7,10 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 from sight.errors import EndpointError
-from sight.model.endpoint import HIDDEN, Endpoint
+from sight.model.endpoint import Endpoint
 from sight.model.protocols.registry import protocol_for
+from sight.model.quirks import Quirks
 from sight.model.reply import Reply
-from sight.model.request import Quirks, Request, parameters_for, to_base64
+from sight.model.request import Request, parameters_for, to_base64
 from sight.model.settings import MAIN, Settings
 from sight.runner.session import Session
 from sight.see.answer import answer
@@ -43,7 +44,7 @@ class DryRun(Session):
         views = [view.describe() for request in self._requests for view in request.views]
         return {
             "url": endpoint.shown_url,
-            "headers": protocol.headers(endpoint.url, HIDDEN if endpoint.key else ""),
+            "headers": endpoint.request_headers(hidden=True),
             "body": protocol.body(endpoint.model, first, parameters, _abbreviate),
             "calls": len(self._requests),
             "view_count": len(views),
