@@ -214,6 +214,7 @@ def test_signs_are_found_in_running_text():
         *("Balance [12.00 Cr]", "Balance [CR 12.00]", "Rabatt [12,00 €-]", "Raised [$1.5M] today"),
         *("Total [Rs. 2.5 lakh]", "Celkem: [242,00 Kč]", "Net [<12.00>]", "Total [(12.00) USD]"),
         *("合計[¥12,000-]", "Tea ---- [3.50]", "Sub-[3.50]", "Total.... [12.00]", "Total [RM-0.01] paid"),
+        *("合計 [1万2000円]", "합계 [3만5천원]", "Prix [12€50]", "Giá [1,5 tr]", "合計 [1.5万円]"),
         *("Discount [‐12.00]", "Total [12.50] SR", "Total [12.50] | Cash"),
     ],
 )

@@ -137,6 +137,8 @@ class Affixes:
         powers = powers or meanings("multipliers", word, ("en",))
         if not powers and (len(word) > 2 or not word.isascii() or word in ("rb", "jt")):
             powers = meanings("multipliers", word)
+        elif not powers and len(word) == 2 and not self._has_cents and meanings("multipliers", word):
+            powers = [0, *meanings("multipliers", word)]  # such as the Vietnamese "tr"
         if not powers:
             return False
         # A letter after a price with cents is more often a tax class, and 5 m or 2 L may be a size.

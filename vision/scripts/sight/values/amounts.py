@@ -59,8 +59,11 @@ def parse_number(text: str, locale: Locale | str | None = None) -> Parsed:
 
 
 def find_numbers(text: str) -> list[re.Match[str]]:
-    """Every number in a line that has been through `plain_digits`."""
-    return list(_NUMBER.finditer(text))
+    """Every number in a line that has been through `plain_digits`. 1万2000 and 12€50 are one each."""
+    if text.isascii():
+        return list(_NUMBER.finditer(text))
+    joined = rf"(?:\d[\d,.]*(?:{_MYRIAD_UNIT}|[元角])(?=\d))+\d[\d,]*(?:{_MYRIAD_UNIT})?|\d+€\d\d(?![\d.,])"
+    return list(re.finditer(f"{joined}|{_NUMBER.pattern}", text, re.ASCII))
 
 
 def amount_span(line: str, start: int, end: int, locale: Locale | str | None = None) -> tuple[int, int]:
