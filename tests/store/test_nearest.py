@@ -1,8 +1,12 @@
+import contextlib
 import random
 
 import pytest
 
+from sight.store.archive import Archive, Scope
 from sight.store.nearest import MAX_SIGNS, shortlist, sign_scores, signs_of
+from sight.store.vectors import Vectors
+from support.records import image_id, open_store
 
 
 def plain_score(query, vector):
@@ -20,3 +24,18 @@ def test_scores_are_those_of_the_plain_sum(size):
     rounding = len(signs_of(query))
     assert list(scores) == pytest.approx([plain_score(query, one) * unit for one in vectors], abs=rounding)
     assert scores[shortlist(query, signs, 1)[0]] == scores[-1]
+
+
+def test_finding_the_entries_without_vectors_does_not_compare_each_with_all(home):
+    with open_store(home) as store, store.together():
+        for number in range(300):
+            store.put_answer([image_id(str(number))], "a.png", "", None, "m", "text")
+    archive, steps = Archive(str(home)), []
+    vectors = Vectors(archive.database, "model", 1)
+    vectors.start([[1.0]])
+    newest, *others = vectors.missing(Scope())
+    vectors.add([(archive.entry_at(at)[0], [[1.0]]) for at in others])
+    with contextlib.closing(archive.database), archive.database.reading() as connection:
+        connection.set_progress_handler(lambda: steps.append(1), 300)
+        assert vectors.missing(Scope()) == [newest]
+    assert 0 < len(steps) < 50  # instructions of SQLite for each entry

@@ -142,6 +142,8 @@ def test_a_mangled_value_confirmed_in_an_old_file_gets_a_warning(run, tmp_path):
         ("total", "amount", "₹2.5 lakh", "2.5", "250000", "verified"),
         ("total", "amount", "1.210,00 Kč", "1210000", "1210.00", "verified"),
         ("total", "amount", "12.00 blorps", "12.00", "12.00", "review"),
+        ("total", "amount", "12 CR", "-12", "-12", "review"),
+        ("total", "amount", "1.234 Kč", "1234", None, None),
         ("discount", "amount", "(12.00) USD", "12.00", None, None),
         ("discount", "amount", "-12,00 Kč", "12000", "12.00", "verified"),
         # The page or --locale chose these readings.

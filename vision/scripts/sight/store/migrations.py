@@ -51,13 +51,14 @@ _VERSION_2 = (
     COUNT_MEMO_BYTES,
     "CREATE INDEX memos_by_image ON memos (image, at)",
     # The boxes from which the id of a masked copy was made.
-    "CREATE TABLE masks (image, boxes, PRIMARY KEY (image, boxes)) WITHOUT ROWID",
+    "CREATE TABLE masks (image TEXT, boxes TEXT, PRIMARY KEY (image, boxes)) WITHOUT ROWID",
     _find_masks,
     # Files that extract.py could not read.
-    "CREATE TABLE failures (image PRIMARY KEY, source, schema, at, error) WITHOUT ROWID",
+    "CREATE TABLE failures (image TEXT PRIMARY KEY, source TEXT, schema TEXT, at INT, error TEXT)"
+    " WITHOUT ROWID",
     # Search by meaning; see vectors.py. `at` is the entry, and `part` a passage of it.
-    "CREATE TABLE embedders (id INTEGER PRIMARY KEY, model, size, samples)",
-    "CREATE TABLE vectors (id INTEGER PRIMARY KEY, at, embedder, part, signs, vector)",
+    "CREATE TABLE embedders (id INTEGER PRIMARY KEY, model TEXT, size INT, samples BLOB)",
+    "CREATE TABLE vectors (id INTEGER PRIMARY KEY, at INT, embedder INT, part INT, signs TEXT, vector BLOB)",
     "CREATE INDEX signs ON vectors (at, embedder, part, signs)",
 )
 # No table changes: values are parsed again, and the index gains the starts and parts of words.

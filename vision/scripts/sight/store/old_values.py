@@ -160,6 +160,11 @@ def _parse_again(kind: str, text: str, old: str, region: str | None, unsigned: b
     parsed = _PARSERS[kind](text, Locale(decimal=readings[number], region=region))
     if parsed.others and set(map(as_decimal, (parsed.value, *parsed.others))) == readings.keys():
         return None  # only the decimal mark is in doubt, and the page or --locale settled that
+    if not parsed.doubt and as_decimal(_PARSERS[kind](text, Locale(region=region)).value) == number:
+        return None  # two faults cancelled out: 1.234 Kč is 1234 as "1.234 K", too
+    if same := next((one for one in parsed.others if as_decimal(one) == number), None):
+        others = (one for one in (parsed.value, *parsed.others) if one and one != same)
+        parsed = Parsed(same, parsed.doubt, tuple(others))
     if unsigned and parsed.value:
         value = parsed.value.lstrip("-")
         only_the_sign = bool(parsed.others) and all(one.lstrip("-") == value for one in parsed.others)
