@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import json
 import threading
 from collections import defaultdict
@@ -69,7 +68,7 @@ class Client:
 
     def _ask_with_retries(self, endpoint: Endpoint, request: Request) -> Reply:
         with self._lock:
-            pace, quirks = self._paces[endpoint.prefix], copy.copy(self._quirks[endpoint.prefix])
+            pace, quirks = self._paces[endpoint.prefix], self._quirks[endpoint.prefix].copy()
         more_tokens: dict[str, object] = {}
         retries, successes = 0, pace.successes
         for _ in range(MOST_REQUESTS):

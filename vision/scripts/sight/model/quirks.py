@@ -30,6 +30,11 @@ class Quirks:
     highest_cap: int | None = None
     streams = False
 
+    def copy(self) -> Quirks:
+        other = Quirks()  # the copy module is slow to import
+        vars(other).update(vars(self))
+        return other
+
     def apply(self, parameters: dict[str, object]) -> dict[str, object]:
         changed = dict(parameters)
         cap = changed.pop("max_tokens", None)
