@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from sight.errors import EXIT_DONE, EXIT_NO, ImageError, UsageError
-from sight.ocr.page import PageText, plain_text
+from sight.ocr.page import PageText, plain_text, unread_warning
 from sight.ocr.search import find_label
 from sight.prompts import paragraphs
 from sight.see.matches import Match, report
@@ -54,6 +54,9 @@ def answer_without_model(reader: PageReader) -> Answer:
     result.warnings.append(
         f"no model looked: this is from OCR ({engine}), which can misread, and sees nothing but text"
     )
+    # With no model, what OCR could not read is missing from the answer.
+    unread = [warning.removeprefix("warning: ") for _, page in pages if (warning := unread_warning(page))]
+    (result.warnings if result.data.get("boxes") else result.flaws).extend(unread)
     if query.question and not query.instructions:
         result.warnings.append("the question was not answered, as that needs a model")
     return result
