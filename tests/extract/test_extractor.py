@@ -1,4 +1,4 @@
-"""What earns `verified`, and what must not. The replies are scripted, so this shows the logic only."""
+"""What earns `verified` with no OCR engine. The replies are scripted, so this shows the logic only."""
 
 import json
 import math
@@ -6,50 +6,24 @@ import shutil
 
 import pytest
 
-from sight.extract.extractor import Extractor
-from sight.extract.schema import load_schema
-from sight.model.settings import load_settings
-from sight.runner.session import Session
-from sight.values.locales import parse_locale
 from sight.views.source import load
 from sight.views.strips import strip_views
 from support.endpoint import completion, failure
-from support.forms import RECEIPT, draw, form, misread, page, strong, weak, with_fields
+from support.forms import (
+    RECEIPT,
+    candidates,
+    draw,
+    form,
+    misread,
+    page,
+    state,
+    statuses,
+    strong,
+    weak,
+    with_fields,
+)
 
 BARE = page("Corner Cafe", "Total 21.20", total=("Total", "21.20"))
-
-
-@pytest.fixture
-def read(endpoint, home, tmp_path, monkeypatch):
-    for name, value in {**endpoint.settings, "VISION_HOME": home, "VISION_MAX_SIDE": 400}.items():
-        monkeypatch.setenv(name, str(value))
-    draw().save(tmp_path / "page.png")
-
-    def read(*replies, schema="receipt", locale=None, name="page.png", max_calls=None):
-        if isinstance(schema, dict):
-            (tmp_path / "own.json").write_text(json.dumps(schema))
-            schema = str(tmp_path / "own.json")
-        endpoint.requests.clear()
-        endpoint.reply(*(strong(one) if isinstance(one, dict) else one for one in replies))
-        session = Session(load_settings(), print, use_cache=False, max_calls=max_calls)
-        reader = Extractor(session, load_schema(schema), parse_locale(locale))
-        record = reader.read(session.open(str(tmp_path / name))).record
-        session.store.close()
-        return record
-
-    return read
-
-
-def statuses(record):
-    return {name: field["status"] for name, field in record["fields"].items()}
-
-
-def state(record, name="total"):
-    return record["fields"][name]["value"], record["fields"][name]["status"]
-
-
-def candidates(record, name="total"):
-    return {one["value"] for one in record["fields"][name]["candidates"]}
 
 
 def test_a_clean_receipt_is_verified_in_three_calls_on_three_views(read, endpoint):
@@ -133,7 +107,7 @@ def test_labels_may_head_columns(read):
 def test_a_value_that_no_transcript_holds_is_not_verified(read):
     record = read(page("Corner Cafe", "Total 121.20", total=("Total", "21.20")))
     assert state(record)[1] == "review"
-    assert "no transcript" in record["fields"]["total"]["reason"]
+    assert "no transcript of the picture contains this value" in record["fields"]["total"]["reasons"]
 
 
 @pytest.mark.parametrize(

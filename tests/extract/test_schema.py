@@ -7,8 +7,7 @@ from sight.errors import UsageError
 from sight.extract.labels import RIGHT, UNKNOWN, WRONG
 from sight.extract.rules import Check, Rule
 from sight.extract.schema import BUILT_IN, load_schema
-from sight.extract.transcripts import parse_transcript
-from sight.raster.text_line import TextLine
+from sight.extract.transcripts import printed_values, tidy
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
@@ -107,4 +106,4 @@ def test_labels_of_a_total(label, verdict):
     ],
 )
 def test_a_transcript_gives_values_with_their_labels(text, pairs):
-    assert [(one.label, one.text) for one in parse_transcript(None, [TextLine(text)]).printed] == pairs
+    assert [(one.label, one.text) for one in printed_values([*map(tidy, text.splitlines())])] == pairs

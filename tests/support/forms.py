@@ -92,3 +92,15 @@ def draw(lines=RECEIPT["lines"], size=(260, 400)):
     for number, line in enumerate(lines):
         ImageDraw.Draw(picture).text((40, 50 + 32 * number), line, fill=0, font_size=16)
     return picture
+
+
+def statuses(record):
+    return {name: field["status"] for name, field in record["fields"].items()}
+
+
+def state(record, name="total"):
+    return record["fields"][name]["value"], record["fields"][name]["status"]
+
+
+def candidates(record, name="total"):
+    return {one["value"] for one in record["fields"][name]["candidates"]}

@@ -65,8 +65,11 @@ def _score(arguments: list[str]) -> int:
         _load_records(results, truths, options.records)
     else:
         _extract_images(results, truths * options.repeat, schema, locale, options)
+    if results.engines and not results.models:
+        note("no model looked: these figures are for OCR alone")
     report = results.metrics.report()
-    setup = {"schema": schema.name, "model": ", ".join(results.models), "images": len(truths)}
+    setup = {"schema": schema.name, "model": ", ".join(results.models) or None, "images": len(truths)}
+    setup["ocr"] = ", ".join(results.engines) or None
     cost = {"repeat": options.repeat, "failed": results.failed, "calls_per_image": results.calls_per_image}
     emit_json({**setup, **cost, **report})
     note(f"{report['verified_wrong']} of {report['verified']} verified values were wrong")
@@ -77,6 +80,7 @@ class _Results:
     def __init__(self, metrics: Metrics) -> None:
         self.metrics = metrics
         self.models: dict[str, None] = {}
+        self.engines: dict[str, None] = {}
         self.failed = 0
         self._calls: list[int] = []
 
@@ -90,7 +94,9 @@ class _Results:
             self.failed += 1
             note(f"{truth.path}: {failure}")
         if record:
-            self.models[str(record.get("model"))] = None
+            for key, names in (("model", self.models), ("ocr", self.engines)):
+                if record.get(key):
+                    names[str(record[key])] = None
             self._calls += [record["calls"]] if isinstance(record.get("calls"), int) else []
 
 
@@ -98,13 +104,14 @@ def _extract_images(
     results: _Results, truths: list[Truth], schema: Schema, locale: Locale, options: argparse.Namespace
 ) -> None:
     session = Session(load_settings(), note, use_cache=False, max_calls=options.max_calls)
-    session.endpoints()
-    reader = Extractor(session, schema, locale)
     errors = []
     with contextlib.ExitStack() as stack:
         # Use a temporary store, so that scoring adds nothing to the user's records or cache.
         home = stack.enter_context(tempfile.TemporaryDirectory(prefix="vision-score-"))
-        session.store = stack.enter_context(contextlib.closing(Store(home, note)))
+        session.store = Store(home, note)
+        stack.callback(session.close)
+        reader = Extractor(session, schema, locale)
+        reader.check_can_read(one.path for one in truths)
         advance = stack.enter_context(running(session, len(truths), Counter()))
         for truth, result in in_order(truths, lambda one: reader.read(session.open(one.path)), options.jobs):
             if isinstance(result, VisionError):

@@ -1,25 +1,31 @@
-"""Reads one image into a record: two independent forms, then a closer look at doubtful values."""
+"""Reads one image into a record: two independent witnesses, then a closer look at what they dispute."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from sight.errors import ImageError
-from sight.extract.evidence import CLOSER_LOOK, LAST_LOOK, Transcript
+from sight.errors import ImageError, UsageError
+from sight.extract.evidence import CLOSER_LOOK, LAST_LOOK, Reading, Transcript
 from sight.extract.field_values import squeezed
 from sight.extract.forms import Form
 from sight.extract.gathering import MAX_FAILURES, EvidenceGatherer
 from sight.extract.judging import Judgement
+from sight.extract.rechecking import portable_rules, under_review
 from sight.extract.schema import Schema
-from sight.extract.small_model import SmallModelFallback, forms_disagree
+from sight.extract.small_model import SmallModelFallback, forms_disagree, read_close_ups, read_strips
+from sight.extract.verdicts import Verdict
+from sight.raster.boxes import enclosing
 from sight.raster.image import Box
 from sight.runner.session import Session
 from sight.values.locales import Locale
 from sight.views.source import Source
-from sight.views.strips import page_views
+from sight.views.strips import PRINTED_AREA, page_views, whole_view
 from sight.views.view import View
 
 MAX_PAGES = 200
+NO_MODEL = "no model looked: this is OCR alone, so only what a sum proves is verified"
+_RECORD_VERSION = 2
 _BAND_MARGIN = 0.2  # of the view's height: a line's number gives its place only roughly
 
 
@@ -27,11 +33,7 @@ class Extraction(NamedTuple):
     record: dict[str, Any]
     checks: list[dict[str, Any]]
     partial: bool  # a call failed or the budget ran out, so running it again may give more
-
-
-class _PageBoxes(NamedTuple):
-    whole_box: Box
-    area_box: Box
+    final: bool  # not partial, and the OCR engine did not fail either
 
 
 class Extractor:
@@ -42,91 +44,233 @@ class Extractor:
         self._schema = schema
         self._locale = locale
         self._fallback = SmallModelFallback()
+        self._in_progress: list[EvidenceGatherer] = []
+        self.has_model = session.settings.has_endpoint
+        if self.has_model:
+            session.endpoints()  # a wrong setting is one error, not one for each image
+
+    def check_can_read(self, names: Iterable[str]) -> None:
+        """Raises UsageError if there is no model, no OCR engine, and no PDF that may have its own text."""
+        if not (
+            self.has_model or self._session.ocr.available or any(n.lower().endswith(".pdf") for n in names)
+        ):
+            self._refuse()
+
+    def _refuse(self) -> None:
+        try:
+            self._session.endpoints()
+        except UsageError as error:
+            raise UsageError(
+                error.cause, f"{error.fix} Or read with OCR alone. {self._session.ocr.advice}"
+            ) from None
 
     def read(self, source: Source) -> Extraction:
         """Raises the first error if no call about the image was answered."""
         if source.pages > MAX_PAGES:
             cause = f"{source.name}: {source.pages} pages are more than the limit of {MAX_PAGES}"
             raise ImageError(cause, "Split the file.")
-        session, max_side = self._session, self._session.settings.max_side
-        gatherer = EvidenceGatherer(session, source, self._schema, self._locale)
-        evidence = gatherer.evidence
-        pages: dict[int, _PageBoxes] = {}
-        for number in range(1, source.pages + 1):
+        if not (self.has_model or self._session.ocr.can_read(source)):
+            self._refuse()
+        gatherer = EvidenceGatherer(self._session, source, self._schema, self._locale)
+        self._in_progress.append(gatherer)
+        try:
+            judgement = self._ask_both(gatherer) if self.has_model else _read_with_ocr_alone(gatherer)
+        finally:
+            self._in_progress.remove(gatherer)
+        partial = bool(gatherer.evidence.failures)
+        return Extraction(
+            _record(source, judgement), judgement.checks, partial, not (partial or gatherer.ocr_failed)
+        )
+
+    def unfinished(self) -> list[dict[str, Any]]:
+        """For a run that is stopped: a record of the finished pages of each document that is being read."""
+        records = []
+        for gatherer in list(self._in_progress):
+            done, source = gatherer.pages_done, gatherer.source
+            if done and source.pages > 1:
+                evidence = gatherer.evidence.up_to(done)
+                evidence.unread.append(f"the run was stopped after page {done} of {source.pages}")
+                records.append(_record(source, Judgement(self._schema, evidence, self._locale)))
+        return records
+
+    def _ask_both(self, gatherer: EvidenceGatherer) -> Judgement:
+        evidence, count = gatherer.evidence, gatherer.source.pages
+        with_forms, needs_close_ups = [], False
+        for number in range(1, count + 1):
             if len(gatherer.errors) >= MAX_FAILURES:
-                evidence.unread.append(f"pages {number} to {source.pages} were not read")
+                evidence.unread.append(f"pages {number} to {count} were not read")
                 break
-            whole, area, gatherer.notes = session.compute(page_views, source, max_side, number)
-            usable = self._fallback.should_try_forms() and _fill_in_twice(gatherer, whole, area)
-            self._fallback.after_forms(usable, gatherer, area)
+            area: View | None = None
+            usable: bool | None = False
+            if gatherer.read_with_ocr(number) is None:
+                whole, area, gatherer.notes = gatherer.compute(page_views, number)
+            if self._fallback.should_try_forms():
+                usable = _fill_in_twice(gatherer, whole, area) if area else _fill_in_once(gatherer, number)
+                self._fallback.note_form(usable, invented=not area and _is_a_form(evidence.reads[-1:]))
             if usable:
-                pages[number] = _PageBoxes(whole.box, area.box)
-            if not evidence.reads:
+                with_forms.append(number)
+            elif usable is False:
+                evidence.discard_forms(number)
+                if area:
+                    read_strips(gatherer, area)
+                needs_close_ups |= not area
+            if gatherer.errors and not evidence.reads:
                 raise gatherer.errors[0]
             for read in evidence.reads:
                 read.view.data = b""  # a long document must not hold every page's pictures
-        judgement = gatherer.judge()
-        for label in (CLOSER_LOOK, LAST_LOOK):
-            looked = [_reread(gatherer, judgement, number, page, label) for number, page in pages.items()]
-            if not any(looked):
-                break
-            judgement = gatherer.judge()
-        return Extraction(_record(gatherer, judgement), judgement.checks, bool(evidence.failures))
+            gatherer.pages_done = number
+        if needs_close_ups:
+            read_close_ups(gatherer)
+            if gatherer.errors and not evidence.reads:
+                raise gatherer.errors[0]
+        if gatherer.schema.item_fields and not evidence.has_forms:
+            evidence.remarks.append("line items were not read, as the model could not fill in a form")
+        return _settle_doubts(gatherer, with_forms)
+
+
+def _read_with_ocr_alone(gatherer: EvidenceGatherer) -> Judgement:
+    evidence, source = gatherer.evidence, gatherer.source
+    evidence.has_forms = False
+    evidence.remarks.append(NO_MODEL + ", and line items were not read" * bool(gatherer.schema.item_fields))
+    for number in range(1, source.pages + 1):
+        if not gatherer.read_with_ocr(number):
+            evidence.unread.append(f"OCR read nothing on page {number}")
+        gatherer.pages_done = number
+    if gatherer.ocr_failed:
+        if not evidence.transcripts:
+            raise ImageError(
+                f"{source.name}: the OCR engine failed, and no model is set", "Run see.py --doctor."
+            )
+        evidence.failures.append("the OCR engine failed")
+    return gatherer.judge()
+
+
+def _fill_in_once(gatherer: EvidenceGatherer, page: int) -> bool | None:
+    """One form with everything, for OCR to check. Whether it is usable; None if no call was answered."""
+    schema = gatherer.schema
+    form = Form(
+        schema, list(schema.fields), items=bool(schema.item_fields), overview=True, decoy=True, boxes=False
+    )
+    whole, gatherer.notes = gatherer.compute(whole_view, page)
+    usable = gatherer.fill_in(form, whole, "first read")
+    if usable is None and gatherer.timed_out:
+        usable = gatherer.fill_in(form, gatherer.crops(page, {PRINTED_AREA: None})[0], "second read")
+    if usable is None:
+        gatherer.evidence.unread.append(f"page {page} was not read by the model")
+    return usable and not _is_invented(gatherer, page)
+
+
+def _is_a_form(reads: list[Reading]) -> bool:
+    return any('"fields"' in read.reply.text for read in reads)
+
+
+def _is_invented(gatherer: EvidenceGatherer, page: int) -> bool:
+    """A form of which OCR finds hardly a figure, on a page where it finds many, is guesswork."""
+    finder = gatherer.judge().finder if page == 1 else None
+    if finder is None or len(finder.total_judges[0].ledger.entries) < 3:
+        return False
+    fields = gatherer.schema.fields
+    given = [
+        bool(finder.occurrences(fields[name], finder.signed_key(fields[name], one.text)))
+        for name, observations in gatherer.evidence.observations.items()
+        for one in observations
+        if one.text and fields[name].type == "amount"
+    ]
+    return forms_disagree(["1"] * len(given), ["1" if seen else "0" for seen in given])
 
 
 def _fill_in_twice(gatherer: EvidenceGatherer, whole: View, area: View) -> bool | None:
-    """Whether the model filled in usable forms. None if a call failed or the page has no fields."""
+    """With no OCR, a second form with a transcript is the witness. None if the page gave no form."""
     schema, evidence = gatherer.schema, gatherer.evidence
     names = list(schema.fields)
+
+    def newest() -> list[str]:
+        return [squeezed(evidence.observations[name][-1].text or "") for name in names]
+
     usable = gatherer.fill_in(Form(schema, names, decoy=True), whole, "first read")
-    if usable is None:
-        evidence.unread.append(f"page {whole.page} was not read")
-    if not usable:
-        return usable
-    first = [squeezed(evidence.observations[name][-1].text or "") for name in names]
-    if not (any(first) or schema.item_fields or whole.page == 1):
+    if usable is False:
+        return False
+    first = newest() if usable else None
+    if first is not None and not (any(first) or schema.item_fields or whole.page == 1):
         return None  # most pages of a contract hold none of its fields
-    form = Form(schema, names, lines=True, items=bool(schema.item_fields), overview=True, decoy=True)
-    usable = gatherer.fill_in(form, area, "second read")
+    if usable or gatherer.timed_out:
+        form = Form(schema, names, lines=True, items=bool(schema.item_fields), overview=True, decoy=True)
+        usable = gatherer.fill_in(form, area, "second read")
+    if usable is None and first is None:
+        evidence.unread.append(f"page {whole.page} was not read")
+    elif usable is None and schema.item_fields:
+        evidence.remarks.append(f"the line items of page {whole.page} were not read")
     if not usable:
         return usable
-    second = [squeezed(evidence.observations[name][-1].text or "") for name in names]
-    if forms_disagree(first, second):
+    if first and forms_disagree(first, newest()):
         return False
     if not any(one.read.view is area for one in evidence.transcripts):
         gatherer.transcribe(area)
     return True
 
 
-def _reread(gatherer: EvidenceGatherer, judged: Judgement, number: int, page: _PageBoxes, label: str) -> bool:
-    """Rereads doubtful values, if any. Fields get one reread; items, read only once so far, get two."""
-    open_fields = [
+def _settle_doubts(gatherer: EvidenceGatherer, pages: list[int]) -> Judgement:
+    """OCR looks again first, as that is free. Fields then get one more call; items may need two."""
+    judgement = gatherer.judge()
+    if gatherer.reread_disputes(judgement):
+        judgement = gatherer.judge()
+    for label in (CLOSER_LOOK, LAST_LOOK):
+        looked = [_reread(gatherer, judgement, number, label) for number in pages]
+        if not any(looked):
+            break
+        judgement = gatherer.judge()
+    return judgement
+
+
+def _reread(gatherer: EvidenceGatherer, judged: Judgement, number: int, label: str) -> bool:
+    """Asks again for a page's doubtful values, if it has any."""
+    transcript = next((one for one in judged.finder.transcripts if one.read.view.page == number), None)
+    has_ocr = bool(transcript and transcript.read.is_ocr)
+    if len(gatherer.errors) >= MAX_FAILURES or (label == LAST_LOOK and has_ocr):
+        return False
+    fields = [
         verdict
         for verdict in judged.fields.values()
         if verdict.needs_reread
         and label == CLOSER_LOOK
-        and number in ({page for one in verdict.candidates for page in one.pages} or {1})
+        and number
+        in ({page for one in verdict.candidates for page in one.pages} or {(verdict.place or [1])[0]})
     ]
     items = judged.items_need_reread(number)
-    if not (open_fields or items):
+    if not (fields or items):
         return False
     cells = [cell for row in judged.rows_by_page[number] for cell in row.values()] if items else []
-    verdicts = [*open_fields, *cells]
-    lines = any(not one.grounded for verdict in verdicts for one in verdict.candidates)
-    transcript = next((one for one in judged.finder.transcripts if one.read.view.page == number), None)
-    box = page.area_box if items else None
-    if open_fields and transcript:
-        texts = [[one.text for one in verdict.candidates] for verdict in open_fields]
-        band = _rows_around(transcript, texts)
-        box = (box or band) if band else None
-    view = gatherer.crop(number, box or page.whole_box, label)
-    form = Form(gatherer.schema, [verdict.field.name for verdict in open_fields], lines=lines, items=items)
+    lines = any(not one.grounded for verdict in (*fields, *cells) for one in verdict.candidates)
+    box = None
+    if transcript and not items:
+        box = _rows_of(transcript, fields) if has_ocr else _rows_around(transcript, fields)
+    if (
+        box is None
+        and fields
+        and not has_ocr
+        and not (items and transcript and _rows_around(transcript, fields))
+    ):
+        box = next(read.view.box for read in gatherer.evidence.reads if read.view.page == number)
+    (view,) = gatherer.crops(number, {label: box})
+    form = Form(gatherer.schema, [verdict.field.name for verdict in fields], lines=lines, items=items)
     return bool(gatherer.fill_in(form, view, label))
 
 
-def _rows_around(transcript: Transcript, texts: list[list[str]]) -> Box | None:
-    """The rows around the lines that hold a candidate of each field; None if a field has no such line."""
+def _rows_of(page: Transcript, verdicts: list[Verdict]) -> Box | None:
+    """The rows where OCR has the candidates, with a few around them; None if a field has no known place."""
+    boxes = [[one.ocr.box for one in verdict.candidates if one.ocr and one.ocr.box] for verdict in verdicts]
+    if not all(boxes):
+        return None
+    found = [box for some in boxes for box in some]
+    (_, top, _, bottom), area = enclosing(found), page.read.view.box
+    height = min(box[3] - box[1] for box in found)
+    return area[0] - 2 * height, top - 4 * height, area[2] + 2 * height, bottom + 4 * height
+
+
+def _rows_around(transcript: Transcript, verdicts: list[Verdict]) -> Box | None:
+    """The same from a model's transcript, which has no boxes."""
     lines = [squeezed(line) for line in transcript.texts]
+    texts = [[one.text for one in verdict.candidates] for verdict in verdicts]
     places = [[n for n, line in enumerate(lines) if any(squeezed(t) in line for t in one)] for one in texts]
     if not all(places):
         return None
@@ -137,23 +281,27 @@ def _rows_around(transcript: Transcript, texts: list[list[str]]) -> Box | None:
     return left, top + int(height * above), right, bottom - int(height * below)
 
 
-def _record(gatherer: EvidenceGatherer, judgement: Judgement) -> dict[str, Any]:
-    evidence = gatherer.evidence
+def _record(source: Source, judgement: Judgement) -> dict[str, Any]:
+    finder = judgement.finder
+    evidence, schema = finder.evidence, finder.schema
     fields = {name: verdict.describe() for name, verdict in judgement.fields.items()}
-    doubts = [name for name, verdict in judgement.fields.items() if verdict.reasons]
-    if any(cell.reasons for row in judgement.rows for cell in row.values()):
-        doubts.append("line items")
-    return {
-        "image": gatherer.source.id,
-        "source": gatherer.source.name,
-        "schema": gatherer.schema.name,
-        "model": ", ".join(dict.fromkeys(read.reply.model for read in evidence.reads)),
+    items = [{name: cell.describe() for name, cell in row.items()} for row in judgement.rows]
+    record = {
+        "image": source.id,
+        "source": source.name,
+        "schema": schema.name,
+        "model": ", ".join(dict.fromkeys(read.reply.model for read in evidence.reads)) or None,
+        "ocr": ", ".join(dict.fromkeys(one.read.reply.model for one in finder.ocr_pages)) or None,
         "fields": fields,
-        "items": [{name: cell.describe() for name, cell in row.items()} for row in judgement.rows],
+        "items": items,
         "summary": evidence.summary,
         "uncertainty": [
-            *([f"under review: {', '.join(doubts)}"] if doubts else []),
+            *under_review(fields, items),
             *dict.fromkeys(evidence.failures + evidence.unread + evidence.remarks),
         ],
         "calls": len(evidence.reads),
+        "version": _RECORD_VERSION,
     }
+    if not schema.built_in and (schema.rules or schema.item_rules):
+        record["rules"] = portable_rules(schema, finder.text)
+    return record

@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from sight.extract.labels import words_of
 from sight.extract.schema import FIGURES, Field
-from sight.values.amounts import GROUPS_ONLY, decimal_mark, parse_amount
+from sight.values.amounts import GROUPS_ONLY, decimal_mark, parse_amount, parse_number
 from sight.values.currencies import decimals_of, find_currency, find_signs
 from sight.values.dates import date_order, parse_date
 from sight.values.locales import Locale, Parsed
@@ -20,9 +20,9 @@ _NOTHING = ("", "null", "none", "n a", "unknown", "absent", "not printed", "not 
 def normalise(field: Field, text: str, locale: Locale) -> Parsed:
     if field.type in FIGURES:
         if field.type == "number" and locale.decimal == GROUPS_ONLY:
-            locale = Locale()  # 1.250 kg may have decimals even where prices have none
-        parsed = parse_amount(text, locale)
-        return parsed._replace(value=parsed.value.lstrip("-")) if field.unsigned and parsed.value else parsed
+            locale = locale._replace(decimal=None)  # 1.250 kg may have decimals even where prices have none
+        parsed = (parse_number if field.type == "number" else parse_amount)(text, locale)
+        return _without_sign(parsed) if field.unsigned else parsed
     if field.type == "date":
         return parse_date(text, locale)
     if field.type == "currency":
@@ -32,6 +32,14 @@ def normalise(field: Field, text: str, locale: Locale) -> Parsed:
         chosen = [choice for choice in field.choices if said.startswith(words_of(choice) + " ")]
         return Parsed(max(chosen, key=len, default=None))
     return Parsed(" ".join(text.split()) if squeezed(text) else None)
+
+
+def _without_sign(parsed: Parsed) -> Parsed:
+    """A doubt that is only about the sign goes with it."""
+    if parsed.value is None:
+        return parsed
+    value, *others = dict.fromkeys(one.lstrip("-") for one in (parsed.value, *parsed.others))
+    return Parsed(value, parsed.doubt if others or not parsed.others else None, tuple(others))
 
 
 def key_of(field: Field, value: str) -> str:
@@ -58,7 +66,7 @@ def pattern_error(field: Field, value: str, text: str) -> str | None:
     return f"it does not match the pattern {field.pattern.pattern}"
 
 
-def page_locale(texts: Sequence[str], given: Locale) -> Locale:
+def page_locale(texts: Sequence[str], dates: Sequence[str], given: Locale) -> Locale:
     """The page's own number and date formats. `given` fills in what the page does not show."""
     page = "\n".join(texts)
     region = given.region
@@ -70,10 +78,10 @@ def page_locale(texts: Sequence[str], given: Locale) -> Locale:
     mark = decimal_mark(texts)
     if mark in (None, GROUPS_ONLY) and decimals in (0, 3):
         mark = GROUPS_ONLY if decimals == 0 else None
-    order = date_order(texts) or given.order
+    order = date_order(dates) or given.order
     if order is None and mark == "," and re.search(r"\b\d\d?\.\d\d?\.\d{4}\b", page):
         order = "DMY"  # no country writes both decimal commas and month.day.year
-    return Locale(given.decimal if mark is None else mark, order, region)
+    return given._replace(decimal=given.decimal if mark is None else mark, order=order, region=region)
 
 
 def says_none(text: str) -> bool:

@@ -15,7 +15,6 @@ from sight.model.box_format import EDGE_NAMES, THOUSANDTHS, numbers_of
 from sight.model.json_reply import recover_json
 from sight.model.json_schema import INTEGER, TEXT, TEXT_OR_NULL, record, records
 from sight.prompts import prompt
-from sight.raster.text_line import TextLine
 from sight.values.locales import Locale
 
 MAX_ROWS = 1000
@@ -36,6 +35,7 @@ class Form(NamedTuple):
     items: bool = False
     overview: bool = False  # a summary, and the model's confidence in each field
     decoy: bool = False
+    boxes: bool = True  # not worth their tokens where OCR gives true ones
 
     def json_schema(self) -> dict[str, object]:
         parts: dict[str, dict[str, object]] = {}
@@ -63,7 +63,7 @@ class Form(NamedTuple):
             shape["fields"] = {"NAME": entry}
             parts += ["fields, by NAME:", *(_describe(self.schema.fields[name]) for name in self.names)]
             parts += [_DECOY_LINE] * self.decoy
-        if boxed := [name for name in self.names if not self.schema.fields[name].optional]:
+        if boxed := [name for name in self.names if self.boxes and not self.schema.fields[name].optional]:
             parts.append(
                 f'Add to {", ".join(boxed)} a "box" around the value: {{"left", "top", "right", "bottom"}}, '
                 "each from 0 to 1000 across this picture."
@@ -98,7 +98,7 @@ class Form(NamedTuple):
             evidence.add(name, observation)
         if self.lines and isinstance(lines, (list, str)) and lines:
             texts = [lines] if isinstance(lines, str) else [line for line in lines if isinstance(line, str)]
-            add_transcript(evidence, read, map(TextLine, texts))
+            add_transcript(evidence, read, texts)
         if self.items and isinstance(rows, list):
             evidence.tables.append(ItemRows(read, self._rows(read, rows)))
             if len(rows) > MAX_ROWS:
@@ -109,7 +109,7 @@ class Form(NamedTuple):
 
     def _entry(self, field: Field) -> dict[str, object]:
         parts = {"label": TEXT_OR_NULL, "text": TEXT_OR_NULL}
-        if not field.optional:
+        if self.boxes and not field.optional:
             parts["box"] = {"anyOf": [record(**dict.fromkeys(EDGE_NAMES, INTEGER)), {"type": "null"}]}
         if self.overview:
             parts["confidence"] = {"type": ["number", "null"]}
@@ -120,7 +120,7 @@ class Form(NamedTuple):
             {name: _observe(read, "items", row.get(words_of(name))) for name in self.schema.item_fields}
             for row in map(_by_words, rows[:MAX_ROWS])
         ]
-        return [row for row in cells if any(cell.text for cell in row.values())]
+        return [row for row in cells if any(cell.text or cell.illegible for cell in row.values())]
 
     def _is_nonsense(self, observed: dict[str, Observation]) -> bool:
         """A JSON schema forces the right shape from any model, so check that the values make sense."""
@@ -150,12 +150,14 @@ def _observe(read: Reading, key: str, entry: object) -> Observation:
     if says_none(text):
         return Observation(read, FORM, None)
     label, confidence = parts.get("label"), parts.get("confidence")
+    illegible = words_of(text) in ("illegible", "unreadable")
     return Observation(
         read,
         FORM,
-        text,
+        None if illegible else text,
         label.strip()[:200] if isinstance(label, str) and not says_none(label) else "",
         read.probability(text, after=f'"{key}"'),
         THOUSANDTHS.to_source(numbers, read.view) if (numbers := numbers_of(parts)) else None,
         confidence if isinstance(confidence, (int, float)) and 0 <= confidence <= 1 else None,
+        illegible,
     )

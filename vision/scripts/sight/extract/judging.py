@@ -2,30 +2,30 @@
 
 from __future__ import annotations
 
-import difflib
-from collections import Counter
 from decimal import Decimal
 from typing import Any
 
-from sight.extract.candidates import CandidateFinder
-from sight.extract.evidence import ItemRows, Observation
-from sight.extract.field_values import as_figure, key_of, normalise
+from sight.extract.evidence import Evidence
+from sight.extract.field_values import as_figure
+from sight.extract.finder import CandidateFinder
+from sight.extract.items import judge_rows
+from sight.extract.ledger import CHANGE, PAID, TOTAL
+from sight.extract.line_finder import LineFinder
 from sight.extract.rules import Outcome, rule_error
-from sight.extract.schema import FIGURES
-from sight.extract.verdicts import Verdict, apply_rules, check_value, judge_fields, mark_by_rule
-
-Row = dict[str, Verdict]
+from sight.extract.schema import FIGURES, Schema
+from sight.extract.verdicts import FAILED_RULE, ROLE, Verdict, apply_rules, judge_fields
+from sight.values.locales import Locale
+from sight.values.refunds import names_a_refund, refund_heading, refund_reason
 
 
 class Judgement:
-    def __init__(self, finder: CandidateFinder) -> None:
-        self.finder = finder
-        schema, evidence = finder.schema, finder.evidence
+    def __init__(self, schema: Schema, evidence: Evidence, locale: Locale) -> None:
+        finder = self.finder = (CandidateFinder if evidence.has_forms else LineFinder)(
+            schema, evidence, locale
+        )
         self.checks: list[dict[str, Any]] = []
-        self.rows_by_page = {
-            number: _judge_rows(finder, [one for one in evidence.tables if one.read.view.page == number])
-            for number in sorted({table.read.view.page for table in evidence.tables})
-        }
+        pages = sorted({table.read.view.page for table in evidence.tables})
+        self.rows_by_page = {number: judge_rows(finder, number) for number in pages}
         self.rows = [row for rows in self.rows_by_page.values() for row in rows]
         for number, row in enumerate(self.rows, 1):
             for rule, outcome in apply_rules(schema.item_rules, row, {}, finder.text):
@@ -33,14 +33,25 @@ class Judgement:
                     self._add_check(f"item {number}: {rule.name}", outcome)
         sums = self._item_sums()
         self.fields = judge_fields(finder, sums)
+        total = self.fields.get(TOTAL)
+        total = total if total and total.best and finder.is_total(total.field) else None
+        if total:
+            self._check_role(total)
         for rule, outcome in apply_rules(schema.rules, self.fields, sums, finder.text):
             self._add_check(rule.name, outcome)
             for name in sums.keys() & set(outcome.names) if outcome.passed is False else ():
                 for row in self.rows:
-                    row[name.partition(".")[2]].doubt(rule_error(rule, outcome.detail))
+                    row[name.partition(".")[2]].doubt(rule_error(rule, outcome.detail), rank=FAILED_RULE)
+        if total:
+            self._check_for_refund(total)
+        if finder.ocr_pages and not finder.has_forms:
+            self._check_absences()
 
     def items_need_reread(self, page: int) -> bool:
         return any(cell.needs_reread for row in self.rows_by_page.get(page, ()) for cell in row.values())
+
+    def verdicts(self) -> list[Verdict]:
+        return [*self.fields.values(), *(cell for row in self.rows for cell in row.values())]
 
     def _add_check(self, name: str, outcome: Outcome) -> None:
         self.checks.append({"check": name, "passed": outcome.passed, "detail": outcome.detail})
@@ -54,49 +65,69 @@ class Judgement:
                 sums[f"items.{name}"] = sum((as_figure(field, value) for value in values), Decimal(0))
         return sums
 
+    def _check_role(self, total: Verdict) -> None:
+        """Two witnesses agree on the wrong line as readily as on the right one."""
+        finder, best = self.finder, total.best
+        assert best
+        value = Decimal(best.value)
+        judges = finder.judges_of(value) or finder.total_judges[:1]
+        payment = next(filter(None, (judge.payment(value) for judge in finder.total_judges)), None)
+        by_labels_alone = not finder.has_forms and bool(finder.ocr_pages)
+        questions = [judge.open_question(value, by_labels_alone) for judge in judges]
+        settled = any(
+            judge.payment(value) and not judge.open_question(value, by_labels_alone)
+            for judge in (finder.total_judges if finder.has_forms or not finder.ocr_pages else judges)
+        )
+        if not settled:
+            total.doubt(next(filter(None, questions), None), rank=ROLE)
+        if finder.evidence.gaps:
+            total.doubt(f"it may not be the last word, as {finder.evidence.gaps[0]}", False, ROLE)
+        paid = self.fields.get(PAID)
+        if payment and len(payment.tenders) > 1 and paid and paid.best:
+            parts = [abs(one.value) for one in payment.tenders]
+            if Decimal(paid.best.value) != sum(parts):
+                paid.in_rules = False
+                paid.doubt(f"the bill was paid in parts: {' and '.join(map(str, parts))}", False, ROLE)
+        if by_labels_alone and (best.proved or payment):
+            # The page's own sums bear the total out. A line that fits no rule is in doubt by itself.
+            for verdict in self.fields.values():
+                if verdict.field.optional and verdict.field.type == "amount" and verdict.best:
+                    verdict.in_rules &= verdict.best.consistent
 
-def _judge_rows(finder: CandidateFinder, tables: list[ItemRows]) -> list[Row]:
-    """Takes the rows of a read with the most common row count, and compares the other reads with it."""
-    counts = Counter(len(table.rows) for table in tables)
-    base = max(reversed(tables), key=lambda table: (counts[len(table.rows)], len(table.rows)))
-    versions = [[row] for row in base.rows]
-    for table in tables:
-        if table is not base:
-            for here, there in _pairs(_row_keys(finder, base), _row_keys(finder, table)):
-                versions[here].append(table.rows[there])
-    rows = [_judge_row(finder, row) for row in versions]
-    if len(counts) > 1 and counts[len(base.rows)] < 2:
-        reason = f"reads disagree on the number of rows: {' or '.join(map(str, counts))}"
-        for cell in (cell for row in rows for cell in row.values() if cell.best):
-            cell.doubt(reason)
-    return rows
+    def _check_absences(self) -> None:
+        """With no form, an amount is found only by its label. One in another language is not absent."""
+        amounts = [one for one in self.fields.values() if one.field.type == "amount"]
+        found = {abs(Decimal(one.value)) for verdict in amounts for one in verdict.candidates[:1]}
+        spare = [one for one in self.finder.total_judges[0].closing_lines if abs(one.value) not in found]
+        for verdict in amounts:
+            line = next((one for one in spare if one.may_be(verdict.field.name)), None)
+            if line and not (verdict.best or verdict.reasons):
+                verdict.doubt(f"not found, but no field accounts for the line {line}")
 
-
-def _judge_row(finder: CandidateFinder, versions: list[dict[str, Observation]]) -> Row:
-    fields = finder.schema.item_fields
-    row = {name: Verdict(f, finder.group(f, [one[name] for one in versions])) for name, f in fields.items()}
-    for rule in finder.schema.item_rules:
-        mark_by_rule(rule, row, {}, finder.text)
-    for name, cell in row.items():
-        cell.rank()
-        texts = [one[name].text for one in versions]
-        if cell.best:
-            check_value(cell, texts.count(None), finder)
-        elif any(texts):
-            cell.text = next(filter(None, texts))
-            cell.doubt(f"{cell.text[:80]!r} is not a valid {cell.field.type}")
-    return row
-
-
-def _row_keys(finder: CandidateFinder, table: ItemRows) -> list[tuple[str, ...]]:
-    fields = finder.schema.item_fields.values()
-    return [
-        tuple(key_of(f, normalise(f, row[f.name].text or "", finder.locale).value or "") for f in fields)
-        for row in table.rows
-    ]
-
-
-def _pairs(first: list[tuple[str, ...]], second: list[tuple[str, ...]]) -> list[tuple[int, int]]:
-    """Pairs the indexes of equal rows, and pairs the rows between those in order."""
-    blocks = difflib.SequenceMatcher(None, first, second, autojunk=False).get_opcodes()
-    return [pair for _, a, b, c, d in blocks for pair in zip(range(a, b), range(c, d))]
+    def _check_for_refund(self, total: Verdict) -> None:
+        """A refund's amounts are often printed as a purchase's are, and would be summed as spending."""
+        best = total.best
+        assert best
+        if Decimal(best.value) <= 0:
+            return
+        words = best.label_text if names_a_refund(best.label_text) else None
+        for transcript in self.finder.transcripts:
+            places = (
+                one.line for page, one in self.finder.occurrences(total.field, best.key) if page is transcript
+            )
+            # Below the total stand the shop's terms, which speak of refunds too.
+            is_top = transcript.read.view.box[1] <= min(
+                one.read.view.box[1] for one in self.finder.transcripts
+            )
+            above = max(places, default=5 if is_top or transcript.read.is_ocr else 0)
+            words = words or refund_heading(transcript.texts[:above])
+        if words:
+            total.negated = True
+            for verdict in self.verdicts():
+                is_spent = verdict.field.type == "amount" and verdict.field.name not in (
+                    PAID,
+                    CHANGE,
+                    "unit_price",
+                )
+                if is_spent and verdict.best and Decimal(verdict.best.value) > 0:
+                    verdict.doubt(refund_reason(words), False, ROLE)

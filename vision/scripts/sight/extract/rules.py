@@ -66,6 +66,9 @@ class Check:
                 for left, sign, right in zip(sums, self._comparisons, sums[1:])
             )
             figures = {abs(values[name]) for name in names} - {0}
+            if figures and all(len(term.factors) == 1 for term in terms):
+                # Rounding says nothing of the other digits, which may be misread alike on both sides.
+                figures = {figure for figure in figures if is_weighty(figure, max(figures))}
             is_equation = self._comparisons[0] not in _COMPARISONS
             proves = holds and is_equation and len(figures) >= 3
             outcome = Outcome(holds, names, self._describe(sides, values), is_equation, proves)
@@ -110,6 +113,11 @@ class Rule:
         if not failed:
             return Outcome(None, detail="a field that it needs was not found")
         return failed[0]._replace(names=tuple(dict.fromkeys(name for one in failed for name in one.names)))
+
+
+def is_weighty(part: Decimal, whole: Decimal) -> bool:
+    """Whether `part` is more than a rounding of `whole`."""
+    return abs(part) >= max(Decimal("0.1"), abs(whole) / 200)
 
 
 def rule_error(rule: Rule, detail: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import hashlib
 import json
 import os
 import re
@@ -52,29 +53,41 @@ class Schema(NamedTuple):
     rules: list[Rule]
     item_fields: dict[str, Field]
     item_rules: list[Rule]
+    built_in: bool = False
+    digest: str = ""  # of its name and text
 
     def judge_label(self, field: Field, label: str) -> int:
         """RIGHT, WRONG or UNKNOWN. A label that belongs to another field of the same type is WRONG."""
         verdict = judge_label(label, field.labels, field.not_labels)
         if verdict != UNKNOWN or not label:
             return verdict
-        others = (other for other in self.fields.values() if other.type == field.type != "text")
+        others = [other for other in self.fields.values() if other.type == field.type != "text"]
+        if field.name.startswith("other_"):  # a second tax is labelled like the first
+            others = [other for other in others if f"other_{other.name}" != field.name]
         taken = any(judge_label(label, other.labels, other.not_labels) == RIGHT for other in others)
         return WRONG if taken else UNKNOWN
 
 
 def load_schema(argument: str) -> Schema:
     name = argument.strip().lower()
-    if name in BUILT_IN:
+    if built_in := name in BUILT_IN:
         text = read_asset("schemas", f"{name}.json")
     elif os.path.exists(argument):
         text, name = read_text(argument, _MAX_BYTES), os.path.splitext(os.path.basename(argument))[0]
     else:
         raise UsageError(f"no schema {argument!r}", f"Use {', '.join(BUILT_IN)}, or the path of a JSON file.")
+    digest = hashlib.sha256(f"{name} {text}".encode("utf-8", "replace")).hexdigest()
     try:
-        return _schema(parse_json(text, argument), name)
+        return _schema(parse_json(text, argument), name)._replace(built_in=built_in, digest=digest)
     except ValueError as error:
         raise UsageError(f"{argument}: {error}", "The format is in references/extract.md.") from None
+
+
+@functools.cache
+def usual_fields() -> dict[str, Field]:
+    """The amounts that receipts and invoices usually have, whichever of them a schema asks for."""
+    usual = _usual_labels()
+    return {name: _field(name, {}, usual) for name, spec in usual.items() if spec["type"] == "amount"}
 
 
 def _schema(data: object, name: str) -> Schema:

@@ -1,23 +1,21 @@
-"""The fallback for a model that cannot fill in a form: transcripts of strips, and one question at a time."""
+"""The fallback for a model that cannot fill in a form: transcripts of close-ups, and plain questions."""
 
 from __future__ import annotations
 
-import functools
-import itertools
 import re
-from collections import Counter
+from statistics import median
 
-from sight.extract.candidates import Candidate, CandidateFinder
-from sight.extract.evidence import ANSWER, Evidence, Observation, Transcript
+from sight.extract.candidates import Candidate
+from sight.extract.evidence import ANSWER, CLOSE_UP, Evidence, Observation, Transcript
 from sight.extract.field_values import says_none
 from sight.extract.gathering import MAX_FAILURES, EvidenceGatherer
-from sight.extract.labels import RIGHT, WRONG
+from sight.extract.labels import RIGHT
 from sight.extract.schema import FIGURES, Field
 from sight.extract.verdicts import Verdict
 from sight.prompts import prompt
+from sight.raster.boxes import rounded
 from sight.raster.image import Box
-from sight.values.amounts import GROUPS_ONLY, find_numbers, plain_digits
-from sight.values.currencies import find_signs
+from sight.values.amounts import amount_span, find_numbers, plain_digits
 from sight.views.strips import WHOLE, strip_views
 from sight.views.view import View
 
@@ -28,9 +26,13 @@ _FORM_TRIES = 3
 _RETRY_EVERY = 10
 _MIN_DIFFERENCES = 5
 _ANSWER_TOKENS = 64
-_DENIAL = re.compile(
-    r"^\W*(none|no)\b(?![.:]? ?\w*\d)|\b(there is no|not (shown|visible|printed|provided))", re.I
+# "No." and "No date is shown" deny; "No Frills" and "No. 12" are values.
+_DENIAL = (
+    r"^\W*([Nn]one|NONE|[Nn]o|NO)\b(\W*$|[.,] [A-Za-z]+ [a-z]| [a-z]+\b)"
+    r"|\b([Tt]here is no|not (shown|visible|printed|provided))"
 )
+# A sentence around the value has its words in lower case, unlike the name "The Price Is Right".
+_LEAD_IN = r"(?s)^[Tt]he [a-z].{0,100}?\b(?:is|was|are)\b:?\s*"
 
 
 class SmallModelFallback:
@@ -39,20 +41,23 @@ class SmallModelFallback:
     def __init__(self) -> None:
         self._form_worked = False
         self._failures = 0
-        self._turns = itertools.count(1)
+        self._pages_to_wait = self._wait = _RETRY_EVERY
 
     def should_try_forms(self) -> bool:
-        """After a few failures and no success, forms are tried only now and then."""
-        return self._form_worked or self._failures < _FORM_TRIES or next(self._turns) % _RETRY_EVERY == 0
+        """After a few failures and no success, forms are tried more and more rarely."""
+        if self._form_worked or self._failures < _FORM_TRIES:
+            return True
+        self._pages_to_wait -= 1
+        if self._pages_to_wait > 0:
+            return False
+        self._pages_to_wait = self._wait = 2 * self._wait
+        return True
 
-    def after_forms(self, usable: bool | None, gatherer: EvidenceGatherer, area: View) -> None:
-        """If `usable` is False, drops the page's forms and reads it in strips."""
+    def note_form(self, usable: bool | None, invented: bool) -> None:
+        """One form of `invented` values is enough. A reply that is no form may be the picture's fault."""
         self._form_worked |= usable is True
         if usable is False:
-            self._failures += 1
-            gatherer.evidence.discard_forms(area.page)
-            gatherer.finder_class = _SmallModelFinder
-            _read_strips(gatherer, area)
+            self._failures += _FORM_TRIES if invented else 1
 
 
 def forms_disagree(first: list[str], second: list[str]) -> bool:
@@ -61,44 +66,42 @@ def forms_disagree(first: list[str], second: list[str]) -> bool:
     return alike.count(False) >= max(_MIN_DIFFERENCES, 2 * alike.count(True))
 
 
-class _SmallModelFinder(CandidateFinder):
-    """Takes more values from transcripts, and catches the digits that small models drop or add."""
+def read_close_ups(gatherer: EvidenceGatherer) -> None:
+    """With OCR, each main field takes at most one call: the model reads the place where OCR found it."""
+    judgement = gatherer.judge()
+    doubtful = (one for one in judgement.fields.values() if one.reasons and not one.field.optional)
+    verdicts = [one for one in doubtful if one.field.type == "text" or not one.stays_in_doubt]
+    pages = {one.read.view.page: one for one in judgement.finder.ocr_pages}
+    for number, page in pages.items():
+        here = [one for one in verdicts if (one.best.page if one.best else min(pages)) == number]
+        boxes = {f"{CLOSE_UP} {one.field.name}": _close_up(one, page) for one in here}
+        for verdict, view in zip(here, gatherer.crops(number, boxes) if here else ()):
+            if len(gatherer.errors) >= MAX_FAILURES:
+                return
+            if verdict.box and verdict.field.type != "text":
+                gatherer.transcribe(view, _ANSWER_TOKENS)
+            else:
+                _ask_field(gatherer, verdict.field, view)
 
-    has_forms = False
 
-    def values_in_lines(self, field: Field, transcript: Transcript) -> list[tuple[str, str]]:
-        if field.type == "currency":
-            return [(sign, "") for text in transcript.texts for sign in find_signs(text)]
-        if field.type == "date" and not (field.label_needed or field.optional):
-            dates = (one for one in transcript.printed if one.kind == "date")
-            return [(one.text, one.label) for one in dates if self._judge(field, one.label) != WRONG]
-        return super().values_in_lines(field, transcript)
-
-    def find_flaw(self, field: Field, candidate: Candidate) -> str | None:
-        flaw = super().find_flaw(field, candidate)
-        if flaw or field.type != "amount" or not candidate.key.strip("0"):
-            return flaw
-        if self.locale.decimal == GROUPS_ONLY:
-            return "it has cents, unlike the page's other amounts" if "." in candidate.value else None
-        with_zero = rf"(?<![\d.,]){re.escape(candidate.value)}0(?!\d)"
-        if "." in candidate.value and re.search(with_zero, self.text):
-            return f"it was also read as {candidate.value}0, which may mean thousands"
-        if self._has_cents and not re.search(r"\.\d\d$", candidate.value):
-            return "it has no cents, unlike the page's other amounts"
+def _close_up(verdict: Verdict, page: Transcript) -> Box | None:
+    """The value with a margin. None, for the whole page, if OCR did not find it."""
+    box = verdict.box
+    if box is None:
         return None
+    height = min(
+        box[3] - box[1], 2 * median(word.box[3] - word.box[1] for line in page.words for word in line)
+    )
+    if verdict.field.type == "text":  # the lines around it show what it is
+        left, _, right, _ = page.read.view.box
+        return rounded((left - height, box[1] - 2 * height, right + height, box[3] + 2 * height))
+    return rounded((box[0] - height, box[1] - height / 5, box[2] + height, box[3] + height / 5))
 
-    @functools.cached_property
-    def _has_cents(self) -> bool:
-        figures = {one.text for transcript in self.transcripts for one in transcript.printed}
-        ends = Counter(len(end[1]) for text in figures if (end := re.search(r"\d[.,](\d+)$", text)))
-        return ends[2] >= 3 + ends[3] * 2
 
-
-def _read_strips(gatherer: EvidenceGatherer, area: View) -> None:
-    evidence, session = gatherer.evidence, gatherer.session
-    if gatherer.schema.item_fields:
-        evidence.remarks.append("line items were not read, as the model could not fill in a form")
-    strips = session.compute(strip_views, gatherer.source, session.settings.max_side, area.page)
+def read_strips(gatherer: EvidenceGatherer, area: View) -> None:
+    """With no OCR, the model must find the values too, and be its own second witness."""
+    evidence = gatherer.evidence
+    strips = gatherer.compute(strip_views, area.page)
     asked = [field for field in gatherer.schema.fields.values() if not field.optional]
     transcripts: dict[View, Transcript] = {}
     for strip in strips:
@@ -136,7 +139,7 @@ def _ask_again(gatherer: EvidenceGatherer, field: Field, area: View, strips: dic
     verdict = gatherer.judge().fields[field.name]
     has_digits = field.type in (*FIGURES, "date")
     if verdict.needs_reread and verdict.best and has_digits and (box := _rows_around(verdict.best, area)):
-        view = gatherer.crop(area.page, box, f"closer look at {field.name}")
+        (view,) = gatherer.crops(area.page, {f"closer look at {field.name}": box})
         gatherer.transcribe(view, _STRIP_TOKENS)
         _ask_field(gatherer, field, view)
 
@@ -157,12 +160,13 @@ def _ask_field(gatherer: EvidenceGatherer, field: Field, view: View) -> None:
 def _value_in(answer: str, field: Field) -> str | None:
     """The value in an answer that may be a sentence."""
     text = answer.replace("**", "").strip()
-    if not field.choices and (says_none(text) or _DENIAL.search(text)):
+    if not field.choices and (says_none(text) or re.search(_DENIAL, text)):
         return None
-    text = re.sub(r"(?is)^the\b.{0,100}?\b(?:is|was|are)\b:?\s*", "", text).strip("\"'`“” ")
+    text = re.sub(_LEAD_IN, "", text).strip("\"'`“” ")
     text = text.removesuffix(".").strip("\"'`“” ")
-    if field.type in FIGURES and len(figures := find_numbers(plain_digits(text))) > 1:
-        return figures[0][0] if len({figure[0] for figure in figures}) == 1 else text
+    figures = find_numbers(line := plain_digits(text)) if field.type in FIGURES else []
+    if len(figures) > 1 and len({figure[0] for figure in figures}) == 1:
+        return line[slice(*amount_span(line, *figures[0].span()))]
     return text
 
 

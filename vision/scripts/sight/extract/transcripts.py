@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterable
 
 from sight.extract.evidence import Evidence, PrintedValue, Reading, Transcript
 from sight.extract.labels import words_of
 from sight.raster.text_line import TextLine
-from sight.values.amounts import find_numbers, plain_digits
+from sight.values.amounts import amount_span, find_numbers, plain_digits
 from sight.values.currencies import find_signs
 from sight.values.dates import find_dates
 
-_MAX_LINES = 2000
+MAX_LINES = 2000
 _MAX_LINE_LENGTH = 2000
 _LABEL_WORDS = 7
 _COLUMN_GAP = " | "
@@ -22,72 +23,72 @@ _DESCRIPTION = re.compile(
 # A count or a rate between a label and its value: Total (3 items) 12.00
 _ASIDE = re.compile(r"(?<=[^\W\d]) ?\((?![^()]*\d[.,]\d\d\))[^()\d]{0,12}\d[^()]{0,12}\)(?=[ :|]*\D{0,4}\d)")
 _TIME_OR_RATE = re.compile(r"\b\d\d?:\d\d(?::\d\d)?|\d+(?:[.,]\d+)? ?%")
-# The sign before a number belongs to it; a dash that bullets a list does not.
-_SIGN = r"(?:(?<![A-Za-z])[A-Za-z]{1,2})?[^\w\s|:(.,-]|(?<![A-Za-z])[A-Za-z]{1,3}\.?"
-_LEAD = re.compile(rf"(?:(?<![^\s:])[-−△▲(])?(?:(?:{_SIGN}) ?)?[-−]?$")
 
 
-def add_transcript(evidence: Evidence, read: Reading, lines: Iterable[TextLine]) -> Transcript:
-    """The one way in which lines of text enter the evidence, whatever read them."""
-    evidence.transcripts.append(parse_transcript(read, lines))
+def add_transcript(evidence: Evidence, read: Reading, texts: Iterable[str]) -> Transcript:
+    """Adds the lines that a model wrote."""
+    tidied = (tidy(line) for text in texts for line in text.splitlines())
+    lines = [TextLine(text) for text in itertools.islice(tidied, MAX_LINES) if words_of(text)]
+    if lines and _DESCRIPTION.match(lines[0].text):
+        # A model that describes a receipt instead of copying it often invents a date.
+        lines = [line for line in lines if not find_dates(line.text)]
+    evidence.transcripts.append(Transcript(read, lines, printed_values([line.text for line in lines])))
     return evidence.transcripts[-1]
 
 
-def parse_transcript(read: Reading, given: Iterable[TextLine]) -> Transcript:
-    lines = [line._replace(text=_tidy(text)) for line in given for text in line.text.splitlines()]
-    lines = [line for line in lines[:_MAX_LINES] if words_of(line.text)]
+def printed_values(lines: list[str]) -> list[PrintedValue]:
     printed: list[PrintedValue] = []
     for number, line in enumerate(lines):
-        found = _values(line.text)
-        if len(found) == 1 and not found[0].label and number and not _values(lines[number - 1].text):
-            found[0].label = _label(lines[number - 1].text)  # a label above its value
+        found = _values(line, number)
+        if found and number and not (printed and printed[-1].line == number - 1):
+            headings = lines[number - 1].split("|")
+            if len(found) == 1 and not found[0].label:
+                found[0].label = _label(lines[number - 1])  # a label above its value
+            elif len(headings) == len(found) == len(line.split("|")) and not any(one.label for one in found):
+                for one, heading in zip(found, headings):
+                    one.label = _label(heading)
         printed += found
-    if lines and _DESCRIPTION.match(lines[0].text):
-        # A model that describes a receipt instead of copying it often invents a date.
-        printed = [one for one in printed if one.kind != "date"]
-        lines = [line for line in lines if not find_dates(line.text)]
-    return Transcript(read, lines, printed)
+    return printed
 
 
-def _tidy(line: str) -> str:
+def tidy(line: str) -> str:
     """Removes Markdown, and writes every gap between columns the same way."""
     line = re.sub(r"\*\*|[`\"]|^\s*(?:[-*•]|#+) ", "", plain_digits(line[:_MAX_LINE_LENGTH]))
     return " ".join(re.sub(r"\t|\s\s+|\|", _COLUMN_GAP, line.strip()).split()).strip("| ")
 
 
-def _values(line: str) -> list[PrintedValue]:
-    line = _ASIDE.sub(" ", line)
-    spans = [(*date.span(), "date") for date in find_dates(line)]
-    if spans:
-        line = find_dates(line)[0].string  # with Chinese numerals as digits
+def _values(line: str, number: int) -> list[PrintedValue]:
+    dates = find_dates(line)
+    spans = [(*date.span(), "date") for date in dates]
+    # A date's own copy of the line has Chinese numerals as digits.
+    line = dates[0].string if dates else _ASIDE.sub(lambda match: " " * len(match[0]), line)
     rest = _TIME_OR_RATE.sub(lambda match: "_" * len(match[0]), line)
     for start, end, _ in spans:
         rest = rest[:start] + "_" * (end - start) + rest[end:]
     for figure in find_numbers(rest):
-        start, end = figure.span()
-        lead = _LEAD.search(rest, max(start - 7, 0), start)
-        assert lead
-        if find_signs(lead[0]) or not lead[0].strip("-−△▲("):
-            start = lead.start() + (lead[0].startswith("(") and not rest.startswith(")", end))
-        elif re.search(r"[\s:][-−]$", lead[0]):
-            start -= 1
-        elif re.search("[A-Za-z]$", lead[0]) and figure[0].isdigit():
+        start, end = amount_span(rest, *figure.span())
+        if start == figure.start() and figure[0].isdigit() and re.match("[A-Za-z]", rest[start - 1 : start]):
             continue  # part of a code, such as C00241867
-        closing = ")" if rest[start] == "(" else "-"
-        end += rest.startswith(closing, end) and not rest[end + 1 : end + 2].isalnum()
+        if spans and spans[-1][2] == "figure":
+            start = max(start, spans[-1][1])  # a sign between two figures belongs to one of them
         spans.append((start, end, "figure"))
     spans.sort()
-    ends = [0, *(end for _, end, _ in spans)]
-    return [
-        PrintedValue(kind, line[start:end].strip(), _label(line[previous:start]))
-        for previous, (start, end, kind) in zip(ends, spans)
-    ]
+    found: list[PrintedValue] = []
+    for previous, (start, end, kind) in zip([0, *(end for _, end, _ in spans)], spans):
+        label = _label(line[previous:start])
+        if not label and found and re.fullmatch(r"\d\d?", found[-1].text):
+            label = found[-1].label  # a count stands between the label and its value
+        found.append(PrintedValue(kind, line[start:end].strip(), label, number, start))
+    return found
 
 
 def _label(before: str) -> str:
-    """The last column of words in `before`; a currency sign alone is not one."""
+    """The last column of words in `before`; a currency sign or a stray letter is not one."""
     for column in reversed(before.split("|")):
         words = words_of(column)
-        if re.search(r"[^\W\d]", words) and find_signs(words) != [words]:
-            return " ".join(column.split()[-_LABEL_WORDS:]).strip(" :.,-=")
+        is_word = re.search(r"[^\W\d]{2}", words) or not words.isascii()
+        if is_word and find_signs(words) != [words]:
+            label = " ".join(column.split()[-_LABEL_WORDS:]).strip(" :.,-=")
+            if len(words) > 2 or column[-1:] in " :" or not words.isascii():
+                return label
     return ""

@@ -6,10 +6,11 @@ from collections import Counter
 from operator import sub
 
 from sight.raster import ops
+from sight.raster.boxes import clamp
 from sight.raster.image import Box, Image
 from sight.raster.resize import resize
 from sight.views.picture import ENLARGED_SIDE, Picture
-from sight.views.sizes import MOST_ENLARGED, fitting_scale, scaled
+from sight.views.sizes import MOST_ENLARGED, PictureLimit, fitting_scale, scaled
 from sight.views.source import Source
 from sight.views.view import View
 
@@ -21,26 +22,41 @@ _FAINTEST_EDGE = 10  # grey levels; anything less is noise
 _STRAY_SHARE = 0.03  # a smaller share of all edges is ignored: specks, the paper's edge, a pencil note
 
 
-def page_views(source: Source, max_side: int | None, page: int) -> tuple[View, View, list[str]]:
+def page_views(source: Source, limit: PictureLimit | int | None, page: int) -> tuple[View, View, list[str]]:
     """Return a view of the whole page, one of its printed area at another scale, and the notes."""
-    picture = Picture(source, max_side, page)
+    picture = Picture(source, limit, page)
     area = _map_print(picture).printed_area()
     whole = picture.whole()
     return whole, _render_enhanced(picture, area, PRINTED_AREA, [whole.scale]), picture.notes
 
 
-def strip_views(source: Source, max_side: int | None, page: int) -> list[View]:
-    picture = Picture(source, max_side, page)
+def whole_view(source: Source, limit: PictureLimit | int | None, page: int) -> tuple[View, list[str]]:
+    picture = Picture(source, limit, page)
+    return picture.whole(), picture.notes
+
+
+def strip_views(source: Source, limit: PictureLimit | int | None, page: int) -> list[View]:
+    picture = Picture(source, limit, page)
     boxes = _map_print(picture).strips()
     return [
         _render_enhanced(picture, box, f"{STRIP} {n} of {len(boxes)}", []) for n, box in enumerate(boxes, 1)
     ]
 
 
-def closer_view(
-    source: Source, max_side: int | None, page: int, box: Box, label: str, used_scales: list[float]
-) -> View:
-    return _render_enhanced(Picture(source, max_side, page), box, label, used_scales)
+def closer_views(
+    source: Source,
+    limit: PictureLimit | int | None,
+    page: int,
+    parts: list[tuple[str, Box | None, list[float]]],
+) -> list[View]:
+    """A view for each label, box and list of scales to avoid. With no box, it shows the printed area."""
+    picture = Picture(source, limit, page)
+    return [
+        _render_enhanced(
+            picture, clamp(box, *picture.box[2:]) if box else _map_print(picture).printed_area(), label, used
+        )
+        for label, box, used in parts
+    ]
 
 
 def _map_print(picture: Picture) -> PrintMap:
@@ -53,7 +69,7 @@ def _render_enhanced(picture: Picture, box: Box, label: str, used_scales: list[f
     """Render `box` at full contrast and at a scale not yet used, so the model sees different pixels."""
     part = ops.crop(picture.pixels, box)
     enlarged = max(1.25, min(MOST_ENLARGED, fitting_scale(part.size, ENLARGED_SIDE)))
-    scale = min(enlarged, fitting_scale(part.size, picture.side))
+    scale = min(enlarged, picture.largest_scale(part.size))
     while any(abs(scale / used - 1) < 0.05 for used in used_scales):
         scale *= 0.9
     return picture.render(_stretched(resize(part, *scaled(part.size, scale))), box, label, 1)
