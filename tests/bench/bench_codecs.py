@@ -38,6 +38,12 @@ import sys
 from PIL import Image, ImageChops
 print(ImageChops.difference(Image.open(sys.argv[1]), Image.open(sys.argv[2])).getbbox())
 """
+PILLOW_COLORS = """
+import sys
+from PIL import Image
+image = Image.open(sys.argv[1])
+print(sorted(image.getcolors(image.width * image.height))[-8:])
+"""
 
 
 def ratio(job, ours, peer, peer_name="Pillow", **target):
@@ -83,6 +89,8 @@ def photo_rows():
     job = "12 MP JPEG, full decode"
     yield ratio(job, *decode_seconds(PHOTO), at_most=40)
     yield Row(f"{job}, peak", decode_peak(PHOTO), "MB", at_most=150)
+    seconds = median_seconds(process(PIXELS, "colors", PHOTO), process("-c", PILLOW_COLORS, PHOTO), rounds=3)
+    yield ratio("colors of a 12 MP JPEG, sampled; Pillow counts every pixel", *seconds, at_most=2)
 
 
 def growth_rows(folder, suffix):

@@ -75,6 +75,13 @@ def test_a_brief_message_outranks_many_pages_and_the_rest_are_counted():
     assert chosen.skipped_changes >= 8 and f"skipped {chosen.skipped_changes} more" in chosen.note
 
 
+@pytest.mark.parametrize("at", [5, 7, 9])  # as a page opens, in the middle, and just before the next
+def test_one_short_word_outranks_other_pages(at):
+    pictures = [page(seed=seed) for seed in range(5) for _ in range(5)]
+    pictures[at] = with_message(pictures[at], "Error" if at == 7 else "Save failed", "#333333")
+    assert at + 1 in numbers(timeline(busy(pictures), most=3))
+
+
 def test_an_error_is_kept_in_the_middle_of_a_scroll():
     tall = page((640, 1400))
     frames = [tall.crop((0, 17 * at, 640, 17 * at + 400)) for at in range(50)]
@@ -101,6 +108,20 @@ def test_a_fade_too_slow_to_show_between_frames_is_seen():
     ]
     chosen = timeline([with_pointer(each, at) for at, each in enumerate(frames)], most=5)
     assert min(theirs(frame.image).getpixel((630, 390))[0] for frame in chosen.frames) < 190
+
+
+@pytest.mark.parametrize("steps", [2, 6, 14])
+def test_a_dialog_that_fades_in_is_shown_when_it_has_arrived(steps):
+    dialog = with_message(Pillow.blend(page(), Pillow.new("RGB", (640, 400)), 0.6), "Sure?", "black", "white")
+    fade = [Pillow.blend(page(), dialog, at / steps) for at in range(1, steps)]
+    pictures = [page()] * 12 + fade + [dialog] * 20 + fade[::-1] + [page()] * 12
+    chosen = timeline([with_pointer(each, at) for at, each in enumerate(pictures)], 3, milliseconds=33)
+    assert theirs(chosen.frames[1].image).getpixel((630, 390))[0] < 102 + 15
+
+
+def test_a_faint_patch_of_one_frame_gets_a_spare_place():
+    frames = busy([with_message(page(), "", fill="#eeeeee") if at == 9 else page() for at in range(20)])
+    assert 10 in numbers(timeline(frames))
 
 
 def test_a_small_sprite_shows_its_movement():

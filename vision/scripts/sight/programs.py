@@ -102,6 +102,16 @@ def stream_program(
             yield child.stdout
 
 
+def program_environment() -> dict[str, str]:
+    """Our environment without our settings, which include keys, or the variables that hold other keys."""
+    named = {value for name, value in os.environ.items() if name.endswith("API_KEY_FROM")}
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not (name.startswith("VISION_") or name.endswith("_API_KEY") or name in named)
+    }
+
+
 @atexit.register
 def stop_all() -> None:
     """End the programs that are still running, and remove their folders. Call it before `os._exit`."""
@@ -125,13 +135,7 @@ def _running(
     import tempfile
     import threading
 
-    # Our settings include keys, and so may the variables that they name.
-    secret = {value for name, value in os.environ.items() if name.endswith("API_KEY_FROM")}
-    variables = {
-        name: value
-        for name, value in os.environ.items()
-        if not (name.startswith("VISION_") or name.endswith("_API_KEY") or name in secret)
-    }
+    variables = program_environment()
     variables.update(TMPDIR=str(folder), MAGICK_TEMPORARY_PATH=str(folder), LC_ALL="C")
     variables.update(environment or {})
     seconds = seconds or TIME_LIMIT_SECONDS

@@ -13,29 +13,54 @@ from sight.raster.rows import cut_rows, separate
 
 # Levels of 255 in the mean of a cell. One cell counts if it passes STRONG; faint ones only in a solid patch.
 # Video codes colour more coarsely than brightness, so its errors are largest in blue, and then in red.
-STRONG, FAINT = (40, 30, 60), 12
+STRONG, FAINT = (40, 30, 60), (24, 12, 30)
+_MOST_SPECKS, _SPECK_CELLS, _ABOVE_SPECKS = 8, 4, (70, 50, 100)
 _GAP = 2  # cells; closer changes, such as the words of a line, share a box
 _RUN = re.compile(rb"\xff(?:\0{0,%d}\xff)*" % _GAP)
 _RED_LEAD = 40  # levels by which red exceeds both green and blue
 
 
-def changed_boxes(before: Image, after: Image) -> list[Box]:
-    """Both are RGB, of one size."""
-    tops = [y for y, (old, new) in enumerate(zip(before.rows, after.rows)) if old != new]
-    if not tops:
-        return []
-    gap = planes.distance(*(b"".join([image.rows[y] for y in tops]) for image in (before, after)))
-    faint = planes.above(gap, FAINT)
-    if b"\xff" not in faint:
-        return []
-    strong = reduce(or_, map(number, map(planes.above, separate(gap, 3), STRONG)))
-    weak = reduce(or_, map(number, separate(faint, 3)))
-    # A cell of `weak` survives if it starts a block of 4 by 3 that are all set. Each cell is 8 bits.
-    weak &= weak >> 8
-    weak &= weak >> 16
-    weak &= (weak >> 8 * after.width) & (weak >> 16 * after.width)
-    rows = cut_rows((strong | weak).to_bytes(len(gap) // 3, "little"), after.width)
-    return _split([(y, row) for y, row in zip(tops, rows) if b"\xff" in row], 0)
+class Difference:
+    """Two RGB pictures of one size, compared."""
+
+    def __init__(self, before: Image, after: Image) -> None:
+        self._width = after.width
+        self._tops = [y for y, (old, new) in enumerate(zip(before.rows, after.rows)) if old != new]
+        old, new = (b"".join([image.rows[y] for y in self._tops]) for image in (before, after))
+        self._gaps = separate(planes.distance(old, new), 3)
+
+    def strong_boxes(self) -> list[Box]:
+        boxes = self._boxes(self._beyond(STRONG))
+        if len(boxes) > _MOST_SPECKS and self.strong_cells() < _SPECK_CELLS * len(boxes):
+            return self._boxes(self._beyond(_ABOVE_SPECKS))  # a coarse video renews its key frame this way
+        return boxes
+
+    def strong_cells(self) -> int:
+        return self._beyond(STRONG).to_bytes(len(self._gaps[0]), "little").count(255)
+
+    def faint_boxes(self) -> list[Box]:
+        """Solid patches that differ at least faintly: a cell counts if it starts a block of 4 by 3."""
+        mask = self._beyond(FAINT)  # 8 bits for each cell
+        mask &= mask >> 8
+        mask &= mask >> 16
+        return self._boxes(mask & (mask >> 8 * self._width) & (mask >> 16 * self._width))
+
+    def _beyond(self, levels: tuple[int, int, int]) -> int:
+        return reduce(or_, map(number, map(planes.above, self._gaps, levels)))
+
+    def _boxes(self, mask: int) -> list[Box]:
+        if not mask:
+            return []
+        rows = cut_rows(mask.to_bytes(len(self._gaps[0]), "little"), self._width)
+        return _split([(y, row) for y, row in zip(self._tops, rows) if b"\xff" in row], 0)
+
+
+def own_boxes(before: Image, picture: Image, after: Image) -> list[Box]:
+    """Where `picture` shows what neither neighbour does. A step of a fade lies between them, and has none."""
+    old, now, new = (b"".join(image.rows) for image in (before, picture, after))
+    between = planes.maximum([planes.minimum([old, new]), planes.minimum([now, planes.maximum([old, new])])])
+    rows = cut_rows(between, 3 * picture.width)
+    return Difference(Image(*picture.size, "RGB", rows), picture).strong_boxes()
 
 
 def _split(rows: list[tuple[int, bytes]], left: int) -> list[Box]:

@@ -8,14 +8,13 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import NamedTuple
 
-from sight.measure.motion.changes import changed_boxes, red_cells, red_gain
+from sight.measure.motion.changes import Difference, red_cells, red_gain
 from sight.raster.boxes import box_area, enclosing, shared_area
 from sight.raster.image import Box, Image
 
-LARGE, SMALL, MINOR = "large", "small", "minor"
+LARGE, SMALL, MINOR = "large", "small", "minor"  # a faint change counts as small, whatever its size
 
 _AHEAD, _BEHIND = 30, 120  # changes in the window
 _MOST_BOXES = 12  # more than this at once are one large change, such as a scroll or a refreshed table
@@ -50,8 +49,11 @@ def find_changes(frames: Iterable[tuple[int, float, Image]], small: int) -> Iter
     def judge_next() -> FrameChange:
         change, trace = coming.popleft()
         if past:
-            change = _judged(change, list(past), [later for _, later in coming], small)
-            if trace.red > 1.3 * max(earlier.red for earlier in islice(reversed(past), _AHEAD)) + 2:
+            faint, later = change.boxes, [each for _, each in coming]
+            change = _judged(change._replace(boxes=trace.boxes), list(past), later, small)
+            if faint and change.kind != LARGE:
+                change = change._replace(boxes=change.boxes + faint, kind=SMALL)
+            if trace.red > 1.3 * max(earlier.red for earlier in past) + 2:
                 kind = SMALL if change.kind == MINOR else change.kind
                 change = change._replace(boxes=change.boxes or trace.boxes, kind=kind, turns_red=True)
         past.append(trace)
@@ -59,19 +61,35 @@ def find_changes(frames: Iterable[tuple[int, float, Image]], small: int) -> Iter
 
     last, red = None, 0
     for number, seconds, picture in frames:
-        boxes = changed_boxes(last, picture) if last else [(0, 0, *picture.size)]
-        if boxes:
+        boxes, faint = [(0, 0, *picture.size)], []
+        if last:
+            difference = Difference(last, picture)
+            boxes = difference.strong_boxes()
+            faint = [box for box in difference.faint_boxes() if _stands_alone(box, boxes, small)]
+        if boxes or faint:
             red += red_gain(last, picture) if last else red_cells(picture.rows)
             boxes, last = boxes if len(boxes) <= _MOST_BOXES else [enclosing(boxes)], picture
-            coming.append((FrameChange(number, seconds, picture, boxes), _Trace(seconds, boxes, red)))
+            coming.append((FrameChange(number, seconds, picture, faint), _Trace(seconds, boxes, red)))
             if len(coming) > _AHEAD:
                 yield judge_next()
     while coming:
         yield judge_next()
 
 
+def _stands_alone(faint: Box, strong: list[Box], small: int) -> bool:
+    """Whether a faint patch is more than the soft edge of a pointer or of some other strong change."""
+    return long_side(faint) > small and not any(
+        2 * shared_area(faint, grown(box, 2)) > box_area(faint) for box in strong
+    )
+
+
 def long_side(box: Box) -> int:
     return max(box[2] - box[0], box[3] - box[1])
+
+
+def is_word(box: Box, small: int) -> bool:
+    """Whether a box is flatter than any pointer, and long enough for a short word."""
+    return box[2] - box[0] >= max(2 * (box[3] - box[1]), min(small / 2, 7))
 
 
 def grown(box: Box, by: int) -> Box:
@@ -79,23 +97,27 @@ def grown(box: Box, by: int) -> Box:
 
 
 def _judged(change: FrameChange, past: list[_Trace], coming: list[_Trace], small: int) -> FrameChange:
-    kept, spinners = [], []
+    kept, spinners, has_word = [], [], False
+    gone = [box for trace in coming for box in trace.boxes if box in change.boxes or long_side(box) > small]
     for box in change.boxes:
         if long_side(box) > max(change.picture.size) // 3:
             kept.append(box)
             continue
         before, after = _like(box, past), _like(box, coming)
         others = [other for _, other in before + after]
-        if long_side(box) > small:
-            if _spins(box, change.seconds, before, after):
-                spinners.append(enclosing([box, *others]))
-            else:
-                kept.append(box)
+        if _spins(box, change.seconds, before, after):
+            spinners.append(enclosing([box, *others]))
+        elif long_side(box) > small:
+            kept.append(box)
+        elif is_word(box, small) and len(others) < 12 and sum(is_word(each, small) for each in others) <= 1:
+            kept.append(box)
+            # It is a message if it goes again, or the page does. A pointer over a pattern can look flat too.
+            has_word |= any(shared_area(box, later) == box_area(box) for later in gone)
         elif not _is_restless(box, change.boxes, others, past[-1:] + coming[:1]):
             kept.append(box)
         elif len(before) > 3 and coming and not after and not _has_twin(box, change.boxes):
             kept.append(box)  # the end of a spinner, or of typing: what it leaves behind is news
-    kind = LARGE if len(kept) > 4 or any(long_side(box) > small for box in kept) else SMALL
+    kind = LARGE if has_word or len(kept) > 4 or any(long_side(box) > small for box in kept) else SMALL
     return change._replace(boxes=kept, kind=kind if kept else MINOR, spinners=tuple(spinners))
 
 

@@ -7,10 +7,20 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from sight.measure.motion.changes import changed_boxes
-from sight.measure.motion.events import LARGE, MINOR, FrameChange, find_changes, grown, long_side
-from sight.raster.boxes import box_area, shared_area
+from sight.measure.motion.changes import Difference, own_boxes
+from sight.measure.motion.events import (
+    LARGE,
+    MINOR,
+    SMALL,
+    FrameChange,
+    find_changes,
+    grown,
+    is_word,
+    long_side,
+)
+from sight.raster.boxes import box_area, enclosing, shared_area
 from sight.raster.image import Box, Image
+from sight.raster.ops import crop
 
 _HELD_SECONDS = 0.3  # a picture that stays this long was meant to be seen
 _SAMPLE_SECONDS = 1.0  # in continuous motion, one frame this often stands for the rest
@@ -23,11 +33,11 @@ class Rank(IntEnum):
 
     REPEAT = 0  # a return to an earlier picture
     PASSING = 1  # part of a scroll or a fade
-    SMALL = 2  # an icon, a digit, or a change that built up slowly
+    SMALL = 2  # an icon, a digit, a faint change, or one that built up slowly
     SAMPLE = 3
     HELD = 4
-    BRIEF = 5  # it came and went, so no other frame shows it
-    RED = 6
+    RED = 5  # held, and redder than what came before, as errors are
+    BRIEF = 6  # it came and went, so no other frame shows it
     FIRST = 7
 
 
@@ -74,23 +84,39 @@ class _Chooser:
             if shown is None:
                 yield _Candidate(change, Rank.FIRST)
                 recent.append(change)
-            elif change.kind == LARGE:
-                recent.append(change)
-                if len(recent) == 4:
-                    yield _Candidate(recent[1], self._rank(*recent))
-                    del recent[0]
-            elif change.kind != MINOR:
-                yield _Candidate(change, Rank.BRIEF if change.turns_red else Rank.SMALL)
-            else:
-                due = change.seconds - checked >= _DRIFT_SECONDS
-                checked = change.seconds if due else checked
-                if not (due and self._large(changed_boxes(shown, change.picture))):
-                    self._minor.append(change.number)
+                shown = change.picture
+                continue
+            settling = change.seconds - recent[-1].seconds < _HELD_SECONDS
+            due = change.seconds - checked >= _DRIFT_SECONDS
+            if change.kind != LARGE and (settling or due or change.kind == SMALL):
+                checked = change.seconds
+                change = self._with_drift(change, recent[-1].picture, shown, due and not settling)
+                if settling and len(recent) > 1 and change.kind != LARGE and _fades_on(recent[-1], change):
+                    self._minor.append(recent[-1].number)
+                    recent[-1], shown = change._replace(boxes=recent[-1].boxes), change.picture
                     continue
-                yield _Candidate(change, Rank.SMALL)
+            if change.kind == MINOR:
+                self._minor.append(change.number)
+                continue
             shown = change.picture
+            if change.kind == SMALL:
+                yield _Candidate(change, Rank.HELD if change.turns_red else Rank.SMALL)
+                continue
+            recent.append(change)
+            if len(recent) == 4:
+                yield _Candidate(recent[1], self._rank(*recent))
+                del recent[0]
         for at in range(1, len(recent)):
             yield _Candidate(recent[at], self._rank(*recent[at - 1 : at + 3]))
+
+    def _with_drift(self, change: FrameChange, scene: Image, shown: Image, due: bool) -> FrameChange:
+        """Add what has built up unnoticed since the last large change (`scene`) or candidate (`shown`)."""
+        boxes = Difference(scene, change.picture).strong_boxes()
+        if 4 * sum(map(box_area, boxes)) > change.picture.width * change.picture.height:
+            return change._replace(boxes=boxes, kind=LARGE)
+        if due and change.kind == MINOR and self._large(Difference(shown, change.picture).strong_boxes()):
+            return change._replace(kind=SMALL)
+        return change
 
     def _rank(
         self,
@@ -99,17 +125,25 @@ class _Chooser:
         after: FrameChange | None = None,
         later: FrameChange | None = None,
     ) -> Rank:
-        if change.turns_red:
-            return Rank.RED
+        held = Rank.RED if change.turns_red else Rank.HELD
         if after is None:
-            return Rank.HELD
-        if _is_undone(before, change, after):
+            return held
+        own = [
+            box
+            for box in own_boxes(before.picture, change.picture, after.picture)
+            if any(shared_area(box, new) for new in change.boxes) and not self._is_spinner(box)
+        ]
+        unique = len(own) > 4 or self._large(own) or any(is_word(box, self._small) for box in own)
+        if unique and _is_undone(before, change, after):
             return Rank.BRIEF
         if after.seconds - change.seconds >= _HELD_SECONDS:
-            return Rank.HELD
+            return held
+        if change.turns_red:
+            return Rank.BRIEF
         if change.seconds - before.seconds >= _HELD_SECONDS:
             self._sampled = change.seconds
-            if later is None or later.seconds - after.seconds >= _HELD_SECONDS:
+            alone = later is None or later.seconds - after.seconds >= _HELD_SECONDS
+            if alone and (unique or _is_touched_up(change, after)):
                 return Rank.BRIEF  # alone between two pictures that are held
         if change.seconds - self._sampled < _SAMPLE_SECONDS:
             return Rank.PASSING
@@ -135,24 +169,26 @@ class _Chooser:
         earlier = [each for each in self._pool if each.rank > Rank.PASSING and each.number < change.number]
         # Passing frames are many, so they are compared only with the latest few.
         for other in reversed(earlier[-3:] if candidate.rank == Rank.PASSING else earlier):
-            rough = changed_boxes(_every_eighth_row(other.change.picture), sample)
+            rough = Difference(_every_eighth_row(other.change.picture), sample).strong_boxes()
             if any(box[2] - box[0] > change.picture.width // 3 for box in rough):
                 continue
-            boxes = changed_boxes(other.change.picture, change.picture)
+            difference = Difference(other.change.picture, change.picture)
+            boxes = difference.strong_boxes()
             touching = any(shared_area(box, new) for box in boxes for new in change.boxes)
-            if len(boxes) <= 4 and not touching and not self._large(boxes):
+            if len(boxes) <= 4 and not touching and not self._large(boxes + difference.faint_boxes()):
                 return other
         return None
 
     def _large(self, boxes: list[Box]) -> bool:
-        return any(
-            long_side(box) > self._small
-            and not any(shared_area(box, grown(spinner, 2)) == box_area(box) for spinner in self._spinners)
-            for box in boxes
-        )
+        return any(long_side(box) > self._small and not self._is_spinner(box) for box in boxes)
+
+    def _is_spinner(self, box: Box) -> bool:
+        touched = [spinner for spinner in self._spinners if shared_area(box, spinner)]
+        return bool(touched) and shared_area(box, grown(enclosing(touched), 2)) == box_area(box)
 
     def result(self) -> Keyframes:
         chosen: list[int] = []
+        final = max(self._seen)
 
         def take(numbers: list[int]) -> None:
             while numbers and len(chosen) < self._most:
@@ -162,8 +198,8 @@ class _Chooser:
 
         for rank in sorted(Rank, reverse=True):
             take([each.number for each in self._pool if each.rank == rank and each.number not in chosen])
-            if rank == Rank.BRIEF and max(self._seen) not in chosen:
-                take([max(self._seen)])  # how it ends
+            if rank == Rank.BRIEF and not {final, self._seen[final]} & {*chosen}:
+                take([final])  # how it ends
         # If small movements are all that there is, they are the subject.
         middle = [self._minor[len(self._minor) // 2]] if len(self._seen) == 1 and self._minor else []
         take([number for number in {self._last, *middle} if number not in chosen])
@@ -172,13 +208,24 @@ class _Chooser:
         return Keyframes(sorted(chosen), skipped, len(set(self._minor) - set(chosen)))
 
 
+def _fades_on(large: FrameChange, change: FrameChange) -> bool:
+    """Whether the area of a large change is still shifting faintly, so that a later frame is clearer."""
+    faint = Difference(large.picture, change.picture).faint_boxes()
+    shifted = sum(shared_area(box, other) for box in large.boxes for other in faint)
+    return 2 * shifted > sum(map(box_area, large.boxes))
+
+
+def _is_touched_up(change: FrameChange, after: FrameChange) -> bool:
+    """Whether the next large change alters only a little of the picture, which a fade never does."""
+    boxes = Difference(change.picture, after.picture).faint_boxes() + after.boxes
+    return 8 * sum(map(box_area, boxes)) < change.picture.width * change.picture.height
+
+
 def _is_undone(before: FrameChange, change: FrameChange, after: FrameChange) -> bool:
     """Whether the next large change puts back nearly all that this one altered."""
-    area = sum(map(box_area, change.boxes))
-    if 2 * sum(shared_area(box, later) for box in change.boxes for later in after.boxes) < area:
-        return False
-    left = changed_boxes(before.picture, after.picture)
-    return 4 * sum(shared_area(box, other) for box in change.boxes for other in left) < area
+    box = enclosing(change.boxes)
+    old, now, new = (crop(each.picture, box) for each in (before, change, after))
+    return 3 * Difference(old, new).strong_cells() < Difference(old, now).strong_cells()
 
 
 def _every_eighth_row(image: Image) -> Image:
