@@ -26,7 +26,7 @@ def set_up():
     needs_packages = not installed.exists() or installed.read_text().split() != PACKAGES
     if needs_packages or not downloaded.exists():
         print(
-            f"No VISION_BASE_URL is set, so a small model will run here. It will download into {FOLDER}:\n"
+            f"A small vision model will run here. It will download into {FOLDER}:\n"
             f"  {', '.join(PACKAGES)} (up to 5.5 GB installed)\n"
             f"  {MODEL} from huggingface.co (1 GB)\n"
             "Press Ctrl-C now to stop. Delete that folder to take it all away.",
@@ -35,7 +35,7 @@ def set_up():
         time.sleep(5 if sys.stdin.isatty() else 0)
     if needs_packages:
         if sys.version_info < (3, 10):
-            sys.exit("The local model needs Python 3.10 or later: make demo PYTHON=python3.12")
+            sys.exit("The local model needs Python 3.10 or later: make demo-model PYTHON=python3.12")
         subprocess.run([sys.executable, "-m", "venv", FOLDER / "venv"], check=True)
         subprocess.run([PROGRAMS / "python", "-m", "pip", "install", "--quiet", *PACKAGES], check=True)
         installed.write_text("\n".join(PACKAGES))

@@ -149,9 +149,11 @@ class _Checker:
 
     def _is_labelled(self, mention: Mention, candidate: _Candidate) -> bool:
         around = self._around[candidate.picture]
+        shared = around.shared(mention, candidate.place)
+        if mention.calculation and mention.calculation not in shared and figure(candidate.text) is not None:
+            return False  # unless the page itself says "Sum" or "Average" there
         if around.has_same_neighbour(mention, candidate.place):
             return True
-        shared = around.shared(mention, candidate.place)
         return len(shared) >= 2 or (not mention.sounds_worked_out and sum(shared.values()) >= 0.4)
 
     def _could_be_misread(self, mention: Mention, twin: _Candidate) -> bool:
@@ -160,15 +162,14 @@ class _Checker:
         value = figure(wanted)
         if len(wanted) <= _SHORT:
             return self._is_labelled(mention, twin) and (value is None) == (figure(twin.text) is None)
-        if (
-            value is None
-            or mention.quoted
-            or self._around[twin.picture].has_same_neighbour(mention, twin.place)
+        if value is None or mention.quoted:
+            return True
+        if self._is_labelled(mention, twin) and self._around[twin.picture].has_same_neighbour(
+            mention, twin.place
         ):
             return True
-        if is_arithmetic(value, self._figures, self._pages[twin.picture]):
-            return False
-        return not mention.sounds_worked_out or self._is_labelled(mention, twin)
+        is_plausible = not mention.sounds_worked_out or self._is_labelled(mention, twin)
+        return is_plausible and not is_arithmetic(value, self._figures, self._pages[twin.picture])
 
     def _judge_twin(self, mention: Mention, twin: _Candidate, may_confirm: bool = True) -> CheckedString:
         """OCR errs too. It disputes only what it reads the same way again, enlarged."""

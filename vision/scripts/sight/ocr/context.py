@@ -17,11 +17,15 @@ _FILLERS = frozenset(
     )
 )
 _SENTENCE_END = re.compile(r"\n|[.!?;]\s|[。！？；]")
-_WORKED_OUT = re.compile(
-    r"\b(there (are|is|were)|i (can )?(see|count)|counted|sum(s|med)?|adds?|added|altogether"
-    r"|in (total|all)|a total of|total(s|l?ing)|combined|together|average|mean|difference|about|around|roughly"
-    r"|approx\w*|estimated?|comes? to|more than|less than|minus|plus|times|pixels)\b"
-    r"|[\d)] ?= |[≈~] ?\W?\d|一共|总共|共有|之和|相加|加起来|平均|大约|相差",
+_COUNTED = re.compile(
+    r"\b(there (are|is|were)|i (can )?(see|count)|counted|how many|in (total|all)|a total of|about|around"
+    r"|roughly|approx\w*|estimated?|pixels)\b|[≈~] ?\W?\d|一共|总共|共有|大约",
+    re.IGNORECASE,
+)
+_CALCULATED = re.compile(
+    r"\b(sum(s|med)?|adds? up|add(ed|ing)|altogether|total(s|l?ing)|combined|together|average|difference"
+    r"|comes? to|more than|less than|minus|plus|twice|would (be|cost))\b|[-+*×/] ?\S*\d\)? ?= "
+    r"|之和|相加|加起来|平均|相差",
     re.IGNORECASE,
 )
 _NEAR = 8  # words on each side
@@ -44,7 +48,10 @@ class Mention:
         for side, share in ((self.after, 0.7), (self.before, 1.0)):  # a label more often comes first
             for distance, term in enumerate(side):
                 self.weights[term] = max(self.weights.get(term, 0), share * 2 / (2 + distance))
-        self.sounds_worked_out = not quoted and bool(_WORKED_OUT.search(f"{question} {before}0{after}"))
+        sentence = "" if quoted else f"{question} {before}0{after}"
+        calculation = _CALCULATED.search(sentence)
+        self.calculation = calculation[0].lower() if calculation else ""  # the words that suggest one
+        self.sounds_worked_out = bool(calculation or _COUNTED.search(sentence))
 
 
 class Surroundings:

@@ -148,6 +148,8 @@ def _is_text(words: Words, legible: float, scripts: set[str]) -> bool:
     strange = sum(not scripts_in(char) <= scripts | {"accented"} for char in line.text if not char.isascii())
     if strange >= 3 or strange == len(line.text):
         return False
+    if _is_icon(line, 0.8):
+        return False
     # Tesseract is unsure of any long path or code, right or wrong.
     has_code = any(
         re.fullmatch(r"(?=.*\d.*\d|.*\w/\w.*[./]\w)[\w./:=@+?&%#-]{12,}", word.text) for word in words

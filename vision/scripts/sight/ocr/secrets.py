@@ -161,7 +161,7 @@ def _keys(rows: list[_Row]) -> Iterator[list[Words]]:
         words = list(re.finditer(r"\S+", row.text))
         for first, word in enumerate(words):
             for last in words[first : first + 3]:
-                if _is_plain_word(last[0]):
+                if _is_plain_word(last[0]) or (len(last[0]) < 20 and last[0].endswith(("=", ":"))):
                     break
                 if _looks_random(row.text[word.start() : last.end()].replace(" ", "")):
                     spans.append((word.start(), last.end()))
@@ -229,9 +229,8 @@ def _is_key_tail(text: str) -> bool:
 def _is_piece(word: PlacedText, neighbour: PlacedText, of_long_match: bool) -> bool:
     """Whether `word` may be a piece of its neighbour, and not the next word."""
     gap = max(word.box[0] - neighbour.box[2], neighbour.box[0] - word.box[2]) / height_of([word, neighbour])
-    return of_long_match and (
-        gap < 0.12 or (gap < 1.2 and not _is_plain_word(word.text) and word.text not in "=:")
-    )
+    is_name = word.text.endswith(("=", ":")) and (len(word.text) == 1 or word.box < neighbour.box)
+    return of_long_match and (gap < 0.12 or (gap < 1.2 and not _is_plain_word(word.text) and not is_name))
 
 
 def _padded(words: Words) -> Box:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from sight.store.store import Store
     from sight.views.source import Source
 
-_METHOD = 2  # part of each cache key: raise it when a change here or in `sight.ocr` alters what is read
+_METHOD = 3  # part of each cache key: raise it when a change here or in `sight.ocr` alters what is read
 _SECONDS = 60
 
 
@@ -55,9 +55,10 @@ class OcrReader:
     def advice(self) -> str:
         """What to do when no engine is available, as a sentence."""
         choice = engine_choice(self._settings.get)
-        if choice != "auto" and find_engines(self._settings.get, self._settings.home):
+        if choice in ("off", "pdf"):
             return f"VISION_OCR is {choice}. Set it to auto."
-        return f"Install one: {install_command(self._settings.home, choice)}"
+        wanted = "Install one" if choice == "auto" else f"VISION_OCR is {choice}. Set it to auto, or install"
+        return f"{wanted}: {install_command(self._settings.home, choice)}"
 
     def read(self, source: Source, page: int = 1, region: Box | None = None) -> PageText | None:
         """The text of a page. None means that there is no engine, or that it failed and a warning said so."""

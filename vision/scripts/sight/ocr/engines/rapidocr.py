@@ -14,7 +14,7 @@ from typing import IO
 from sight.files import SKILL_FOLDER
 from sight.ocr.engines.engine import Engine, Recognized, parse_json, parse_lines
 from sight.ocr.languages import ACCENTED, SCRIPT_OF
-from sight.programs import ProgramError
+from sight.programs import ProgramError, program_environment
 from sight.raster.image import Image
 
 _ADAPTER = os.path.join(SKILL_FOLDER, "assets", "ocr", "rapidocr_adapter.py")
@@ -92,17 +92,12 @@ class RapidOcr(Engine):
         return replies[0]
 
     def _start(self) -> subprocess.Popen[bytes]:
-        environment = {
-            name: value
-            for name, value in os.environ.items()
-            if not (name.startswith("VISION_") or name.endswith("_API_KEY"))
-        }
         try:
             self._log = tempfile.TemporaryFile()  # noqa: SIM115  (it lasts as long as the process)
             return subprocess.Popen(
                 [self.program, _ADAPTER],
                 cwd=os.path.dirname(_ADAPTER),
-                env=environment,
+                env=program_environment(),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,

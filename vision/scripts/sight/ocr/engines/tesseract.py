@@ -53,6 +53,8 @@ class Tesseract(Engine):
         ink = _Picture(ink_on_white(image, text_height), scale)
         languages, mode = self._first_languages(), _ONE_BLOCK if spot else _SPARSE_TEXT
         lines = self._read(ink, languages, mode)
+        if spot and image.height > 4 * text_height:  # only a sample, to find which way is up
+            return Recognized(lines, [], scripts_of_languages(languages))
         if _sure_share(lines) < _WELL_READ:  # paper reads better as it is, and as one block
             as_paper = self._read(_Picture(dark_on_light(image), scale), languages, _ONE_BLOCK)
             lines = max(lines, as_paper, key=_sure_width)

@@ -1,0 +1,170 @@
+"""Finding engines, and engines that fail. The stand-ins here prove the protocol only."""
+
+import json
+import os
+import random
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from sight.errors import ImageError, UsageError
+from sight.ocr import prepare
+from sight.ocr.engines.built_in import MacVision, WindowsOcr
+from sight.ocr.installed import find_engines
+from sight.ocr.languages import parse_languages
+from sight.programs import ProgramError
+from sight.raster.image import Image
+from sight.raster.lanes import number
+from sight.views.source import load
+
+ADAPTER = """
+open(sys.argv[0] + ".starts", "a").write("x")
+while header := sys.stdin.buffer.readline().split():
+    sys.stdin.buffer.read(int(header[0]) * int(header[1]) * 3)
+    print('[[["width%s", 10, 10, 90, 24, 0.99]]]' % header[0].decode(), flush=True)
+"""
+LISTS_ENGLISH = "if '--list-langs' in sys.argv: sys.exit(print('eng'))\n"
+TSV = r"print('level\tpage_num\n5\t1\t1\t1\t1\t1\t20\t20\t160\t28\t96.5\t\"Hello')"
+FAULTS = {
+    "hangs": "time.sleep(60)",
+    "crashes": "sys.exit('Segmentation fault')",
+    "prints rubbish": r"sys.stdout.buffer.write(b'\xff\x00{[ rubbish\n')",
+    "prints the wrong shape": "print('[[[1, 2], null]]')",
+    "prints no number": """print('[[["a", NaN, 1, 2, 3, 0.5]]]')""",
+}
+
+
+@pytest.fixture
+def pictures(draw):
+    return [load(draw([(9, 9, "Hello")], size=(100 + n, 40), name=f"{n}.png")) for n in range(4)]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("name", ["tesseract", "rapidocr"])
+def test_an_engine_that_fails_costs_one_warning(name, fault, program, open_reader, pictures, monkeypatch):
+    path = program(name if name == "tesseract" else "python", LISTS_ENGLISH + FAULTS[fault])
+    monkeypatch.setenv("PATH", str(path.parent))
+    seconds = "0.5" if fault == "hangs" else "60"
+    reader = open_reader({"VISION_OCR": name, "VISION_OCR_PYTHON": str(path), "VISION_OCR_TIMEOUT": seconds})
+    assert [reader.read(source) for source in pictures] == [None] * 4
+    assert len(reader.notes) == 1 and f"the OCR engine {name} failed" in reader.notes[0]
+    with pytest.raises(ImageError, match="nothing was sent"):
+        reader.find_secrets(pictures[0], ["keys"])
+
+
+def test_the_next_engine_takes_over(program, open_reader, pictures, monkeypatch):
+    monkeypatch.setenv("PATH", str(program("tesseract", LISTS_ENGLISH + TSV).parent))
+    reader = open_reader({"VISION_OCR_PYTHON": "/no/such/python"})
+    page = reader.read(pictures[0])
+    assert (page.engine, page.lines[0].text) == ("tesseract", '"Hello')
+    assert len(reader.notes) == 1 and "/no/such/python" in reader.notes[0]
+
+
+def test_the_languages_choose_the_engine(program, open_reader, pictures, monkeypatch):
+    tesseract = program("tesseract", LISTS_ENGLISH.replace("eng", "eng rus") + TSV)
+    monkeypatch.setenv("PATH", str(tesseract.parent))
+    settings = {"VISION_OCR_PYTHON": str(program("python", ADAPTER))}
+    for languages, name, warnings in (
+        ("en,zh", "rapidocr", 0),
+        ("ru", "tesseract", 0),
+        ("ko", "rapidocr", 1),
+    ):
+        reader = open_reader({**settings, "VISION_OCR_LANGUAGES": languages})
+        assert (reader.read(pictures[0]).engine, len(reader.notes)) == (name, warnings)
+
+
+def test_one_adapter_serves_every_thread(program, open_reader, pictures):
+    python = program("python", ADAPTER)
+    reader = open_reader({"VISION_OCR": "rapidocr", "VISION_OCR_PYTHON": str(python)})
+    with ThreadPoolExecutor(4) as pool:
+        read = [page.lines[0].text for page in pool.map(reader.read, pictures)]
+    assert read == [f"width{100 + n}" for n in range(4)]
+    assert python.with_suffix(".starts").read_text() == "x"
+
+
+@pytest.mark.parametrize("head", ["#!{}\n", "#!{} -E\n", '#!/bin/sh\n\'\'\'exec\' "{}" "$0" "$@"\n'])
+def test_rapidocr_is_found_by_its_command(head, program, monkeypatch, tmp_path):
+    python, command = program("my venv/bin/python3.11", ""), program("rapidocr", "")
+    command.write_text(head.format(python))
+    monkeypatch.setenv("PATH", str(command.parent))
+    monkeypatch.setattr(sys, "path", [])
+    assert find_engines({}.get, str(tmp_path))["rapidocr"] == str(python)
+
+
+def test_rapidocr_is_found_in_this_python_in_the_home_and_by_the_setting(program, monkeypatch, tmp_path):
+    (tmp_path / "rapidocr").mkdir()
+    (tmp_path / "rapidocr" / "__init__.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    home = str(tmp_path / "programs")
+    assert find_engines({}.get, home)["rapidocr"] == sys.executable
+    in_home, named = program("rapidocr/bin/python", ""), program("other/bin/python", "")
+    assert find_engines({}.get, home)["rapidocr"] == str(in_home)
+    assert find_engines({"VISION_OCR_PYTHON": str(named.parents[1])}.get, home)["rapidocr"] == str(named)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"VISION_OCR": "Off"}, "VISION_OCR is off"),
+        ({"VISION_OCR": "rapidocr"}, "install rapidocr onnxruntime"),
+        ({"VISION_OCR": "easyocr"}, "Set it to auto, off"),
+        ({"VISION_OCR": "auto", "VISION_OCR_LANGUAGES": "klingon"}, "not a known language"),
+        ({"VISION_OCR": "auto", "VISION_OCR_TIMEOUT": "soon"}, "number of seconds"),
+    ],
+)
+def test_the_command_says_what_to_set_or_install(settings, message, run, shot, program):
+    done = run("pixels", "text", shot, env={**settings, "PATH": program("tesseract", "").parent})
+    assert (done.code, done.out) == (2, "") and message in done.err
+
+
+def test_masking_refuses_with_no_engine(open_reader, pictures):
+    with pytest.raises(UsageError, match="nothing was sent"):
+        open_reader({"VISION_OCR": "off"}).find_secrets(pictures[0], ["keys"])
+
+
+def test_languages_as_people_write_them():
+    assert parse_languages("EN_us.UTF-8, chi_sim+deu; zh-TW Japanese，en") == [
+        "en",
+        "zh",
+        "de",
+        "zh-hant",
+        "ja",
+    ]
+
+
+@pytest.mark.parametrize("kind", [MacVision, WindowsOcr])
+@pytest.mark.parametrize(
+    ("probe", "is_used"),
+    [
+        (["4827", 230, 25, 305, 50], True),
+        (["4821", 230, 25, 305, 50], False),
+        (["4827", 230, 110, 305, 135], False),
+    ],
+)
+def test_a_built_in_engine_is_used_only_if_it_reads_the_probe(kind, probe, is_used, program):
+    reply = {"languages": ["de-DE"], "pictures": [[[[*probe, None]]], [[["Größe", 20, 20, 100, 40, None]]]]}
+    engine = kind(str(program("engine", f"print({json.dumps(reply)!r})")), ["de"], 60)
+    assert all(os.path.exists(each) for each in engine.arguments if os.sep in each)
+    picture = Image(100, 40, "RGB", [bytes(300)] * 40)
+    if is_used:
+        assert engine.recognize(picture, 10).lines == [[("Größe", (10, 10, 50, 20), None)]]
+    else:
+        with pytest.raises(ProgramError, match="probe"):
+            engine.recognize(picture, 10)
+
+
+def test_eroding_and_spreading_agree_with_plain_loops():
+    rng = random.Random(2)
+    for _ in range(100):
+        mask, count, step = (
+            bytes(rng.choices(b"\0\xff", (1, 4), k=40)),
+            rng.randrange(1, 8),
+            rng.choice((1, 5)),
+        )
+        ahead = [all((mask + bytes(40))[at + n * step] for n in range(count)) for at in range(40)]
+        behind = [
+            any((bytes(40) + mask + bytes(40))[40 + at - n * step] for n in range(count)) for at in range(80)
+        ]
+        assert prepare._eroded(number(mask), count, step) == 255 * number(bytes(ahead))
+        assert prepare._spread(number(mask), count, step) == 255 * number(bytes(behind))

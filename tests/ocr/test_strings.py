@@ -1,0 +1,178 @@
+"""Which strings of an answer are checked, and what OCR says of each."""
+
+import random
+import subprocess
+import sys
+
+import pytest
+
+from sight.ocr.check import check_strings, dispute_warnings
+from sight.ocr.matching import edit_distance
+from sight.ocr.strings import exact_strings
+from support.paths import SCRIPTS
+from support.text_pages import page_of
+
+RECEIPT = page_of(
+    """
+    Order INV-20417       2026-03-04
+    Fare                  21.40
+    Luggage                2.00
+    TOTAL            USD  23.40
+    Items 4
+    """
+)
+LOG = page_of(
+    """
+    TypeError: cannot read /srv/app/main_loop.py:42
+    Request 3f9a1c0b77de failed on v1.12.3
+    See https://example.com/docs/errors
+    Balance $1,234.50      Refund -5.00
+    """
+)
+
+
+def statuses(answer, page, again=None, question=""):
+    entries = check_strings(answer, [page], lambda *_: again or page, question)
+    return {entry["text"]: entry["status"] for entry in entries}
+
+
+@pytest.mark.parametrize(
+    ("answer", "strings"),
+    [
+        ("The total is $1,234.50, paid on 2026-03-04.", ["$1,234.50", "2026-03-04"]),
+        (
+            "See (/srv/app.py:42) or C:\\Temp\\log and https://a.io/x?y=z.",
+            ["/srv/app.py:42", "C:\\Temp\\log", "https://a.io/x?y=z"],
+        ),
+        ("It says \"Disk full.\" and `npm ci`, or 'Retry'.", ["Disk full", "npm ci", "Retry"]),
+        (
+            "**TypeError** in user_name of report.pdf: ENOENT",
+            ["TypeError", "user_name", "report.pdf", "ENOENT"],
+        ),
+        ("| a | v1.2.3 |\n[docs](https://a.io/b)", ["v1.2.3", "https://a.io/b"]),
+        ("金额是1540.00元，按钮写着“保存”。", ["1540.00", "保存"]),
+        ("1. It's a form, e.g. the user's and/or a 2-column page.\n2) The 3rd isn't 16px.", []),
+        ("42.", ["42"]),
+    ],
+)
+def test_exact_strings(answer, strings):
+    assert exact_strings(answer) == strings
+
+
+def test_finding_them_imports_nothing_slow():
+    code = "import sys, sight.ocr.strings, sight.runner.ocr; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-S", "-c", code], cwd=SCRIPTS, text=True).split()
+    assert not {"typing", "subprocess", "dataclasses", "sight.raster.ops"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    "text", ["/srv/app/main_loop.py:42", "main_loop.py", "3f9a1c0b77de", "v1.12.3", "1,234.50", "TypeError"]
+)
+def test_a_printed_string_is_confirmed(text):
+    assert statuses(f"It shows {text}.", LOG) == {text: "confirmed"}
+
+
+@pytest.mark.parametrize(
+    "text", ["3f9a1c0b77d", "f9a1c0b77de", "1.12", "234.50", "srv/app/main_loop.py", "5.00"]
+)
+def test_part_of_a_token_is_not_confirmed(text):
+    assert statuses(f"It shows {text}.", LOG)[text] != "confirmed"
+
+
+def test_no_seeded_slip_is_confirmed_and_each_is_disputed():
+    rng = random.Random(7)
+    for text in [
+        "/srv/app/main_loop.py:42",
+        "3f9a1c0b77de",
+        "v1.12.3",
+        "https://example.com/docs/errors",
+    ] * 25:
+        at = rng.choice([at for at, char in enumerate(text) if char.isalnum()])
+        slip = text[:at] + rng.choice(["", "x", "5", text[at] * 2]) + text[at + 1 :]
+        if slip != text and slip[-1] != ".":
+            assert set(statuses(f'It shows "{slip}".', LOG).values()) == {"disputed"}, slip
+
+
+def test_a_dispute_gives_both_readings_and_the_box():
+    entries = check_strings('It says "TOTAL USD 23.90".', [RECEIPT], lambda *_: RECEIPT)
+    box = ",".join(map(str, next(word.box for word in RECEIPT.words if word.text == "23.40")))
+    assert dispute_warnings(entries) == [f'warning: the model read "23.90", but OCR reads "23.40" at {box}']
+
+
+@pytest.mark.parametrize(
+    ("answer", "question", "status"),
+    [
+        ("The fare is 21.40.", "", "confirmed"),
+        ("21.40", "What is the fare?", "confirmed"),
+        ("The total is 21.40.", "", "disputed"),
+        ("It is 21.40.", "", "unseen"),
+        ("It has 21.40 and 23.40.", "", "confirmed"),
+    ],
+)
+def test_a_slip_that_is_printed_elsewhere_is_told_by_its_label(answer, question, status):
+    assert statuses(answer, RECEIPT, question=question)["21.40"] == status
+
+
+@pytest.mark.parametrize(
+    ("answer", "text"),
+    [
+        ("There are 5 lines.", "5"),
+        ("There are 4 lines.", "4"),
+        ("Twice the luggage added to the fare is 25.40.", "25.40"),
+        ("With 23.40 and 2.00 you pay 25.40.", "25.40"),
+        ("TOTAL 23.4", "23.4"),
+        ('The row is called "Total".', "Total"),
+    ],
+)
+def test_what_the_model_worked_out_or_respelled_is_no_misread(answer, text):
+    assert statuses(answer, RECEIPT)[text] == "unseen"
+
+
+def test_a_short_number_is_checked_beside_its_label():
+    assert statuses("Items: 4", RECEIPT) == {"4": "confirmed"}
+    assert statuses("Items: 9", RECEIPT) == {"9": "disputed"}
+
+
+def test_neighbouring_numbers_are_not_one_number():
+    assert statuses("It shows 1250.", page_of("Size 12 50")) == {"1250": "unseen"}
+
+
+def test_a_path_may_wrap():
+    page = page_of("at /usr/local/lib/python3/si\nte-packages/app.py")
+    assert set(statuses("/usr/local/lib/python3/site-packages/app.py", page).values()) == {"confirmed"}
+
+
+def test_ocr_disputes_only_what_it_reads_again_enlarged():
+    first = page_of("Code 48213", confidence=0.7)
+    assert statuses("Code 43213", first, page_of("Code 48213")) == {"43213": "disputed"}
+    assert statuses("Code 43213", first, page_of("Code 43213")) == {"43213": "confirmed"}
+    assert statuses("Code 43213", first, page_of("Code 49213")) == {"43213": "unseen"}
+    assert statuses("Code 48213", first, page_of("Code 43213")) == {"48213": "unseen"}
+    assert check_strings("Code 43213", [first], lambda *_: None)[0]["status"] == "unseen"
+
+
+def test_ocr_is_not_believed_about_a_letter_among_digits():
+    assert statuses("Code 41005", page_of("Code 41O05", confidence=0.9)) == {"41005": "unseen"}
+    assert statuses("Code 41O05", page_of("Code 41005", confidence=0.9)) == {"41O05": "disputed"}
+
+
+def test_a_script_that_the_engine_lacks_is_not_disputed():
+    assert statuses('"Größen" and "Cтоп"', page_of("Größe Cton")) == {"Größen": "unseen", "Cтоп": "unseen"}
+
+
+def test_edit_distance_agrees_with_the_plain_table():
+    rng = random.Random(3)
+    for _ in range(500):
+        a, b = ("".join(rng.choices("abc", k=rng.randrange(7))) for _ in range(2))
+        table = [[max(i, j) for j in range(len(b) + 1)] for i in range(len(a) + 1)]
+        for i in range(1, len(a) + 1):
+            for j in range(1, len(b) + 1):
+                ways = [
+                    table[i - 1][j] + 1,
+                    table[i][j - 1] + 1,
+                    table[i - 1][j - 1] + (a[i - 1] != b[j - 1]),
+                ]
+                if i > 1 and j > 1 and a[i - 2 : i] == b[j - 2 : j][::-1]:
+                    ways.append(table[i - 2][j - 2] + 1)
+                table[i][j] = min(ways)
+        assert edit_distance(a, b, 3) == min(table[-1][-1], 4), (a, b)
