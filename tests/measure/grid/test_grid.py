@@ -111,7 +111,7 @@ def test_only_occupied_cells_have_boxes():
 def test_a_given_cell_is_taken_as_given():
     sheet = drawn((192, 96), 6, 3, per_row=[6, 6, 0])
     result = find_grid(sheet, (64, 48))
-    assert (shape_of(result), result["cell"], result["certain"]) == ((3, 2), [64, 48], True)
+    assert (shape_of(result), result["cell"]) == ((3, 2), [64, 48])
     assert shape_of(find_grid(sheet, (16, 16))) == (12, 6)
     assert "42 px over" in find_grid(sheet, (50, 32))["reason"]
     assert shape_of(find_grid(drawn((1182, 1330), 8, 9), (148, 148))) == (8, 9)

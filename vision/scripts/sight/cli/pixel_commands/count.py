@@ -10,7 +10,9 @@ from sight.cli.pixel_commands.common import add_images, add_region, decode_page,
 from sight.errors import EXIT_DONE, EXIT_NO
 from sight.measure.count.objects import count_objects, size_needed
 from sight.raster.image import Color
+from sight.raster.profile import read_profile
 from sight.runner.images import open_image
+from sight.views.source import Source
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,12 +30,21 @@ def run(options: argparse.Namespace) -> int:
     else:
         image = (decode_page if options.color else decode_shapes)(source, options.page)
         size = image.size
+    region = region_box(options.region, *size)
     with source.named_errors():
-        result = count_objects(
-            image, size, region_box(options.region, *size), options.color, options.min_area
-        )
+        results = [
+            count_objects(image, size, region, color, options.min_area)
+            for color in _meanings(source, options.color)
+        ]
+    result = max(results, key=lambda one: (bool(one["count"]), one["certain"]))
     emit_json(result)
     return EXIT_DONE if result["count"] else EXIT_NO
+
+
+def _meanings(source: Source, color: Color | None) -> list[Color | None]:
+    """In a file with another colour profile, the user may mean a CSS colour or the value stored."""
+    profile = color and read_profile(source.data)
+    return [profile.space.from_srgb(color), color] if color and profile and profile.space else [color]
 
 
 def _color(text: str) -> Color:

@@ -6,11 +6,12 @@ from heapq import nlargest
 from math import ceil
 
 from sight.measure import planes
-from sight.measure.backdrop import NOISE_TOLERANCE, Backdrop, distance_from, on_color, on_transparency
-from sight.measure.blobs import Count
+from sight.measure.backdrop import NOISE_TOLERANCE, Backdrop, distance_from
+from sight.measure.blobs import Blob, Count
 from sight.measure.count.shapes import count_outlines, count_shapes, find_shapes, without_specks
+from sight.measure.viewer import CHECKERBOARD_REASON, Checkerboard, find_backdrop, framed_picture
 from sight.raster import ops
-from sight.raster.boxes import box_area
+from sight.raster.boxes import box_area, rounded
 from sight.raster.image import Box, Color, Image
 from sight.raster.resize import resize
 
@@ -40,16 +41,40 @@ def count_objects(
         image = ops.crop(
             image, (int(region[0] * x), int(region[1] * y), ceil(region[2] * x), ceil(region[3] * y))
         )
+    if not color and (inner := framed_picture(image)):
+        return _inside_frame(image, region, inner, min_area)
+    return _count(image, region, color, min_area)
+
+
+def _inside_frame(image: Image, region: Box, inner: Box, min_area: int | None) -> dict[str, object]:
+    """Counts what is on one large rectangle, which may be a viewer's canvas or the only object."""
+    scales = (region[2] - region[0]) / image.width, (region[3] - region[1]) / image.height
+    box = rounded([region[at % 2] + edge * scales[at % 2] for at, edge in enumerate(inner)])
+    result = _count(ops.crop(image, inner), box, None, min_area)
+    result["region"] = box
+    if result["certain"]:
+        reason = "only what lies on one large rectangle was counted; the rectangle may be the object"
+        result.update(
+            certain=False, reason=reason, alternative=None if result["count"] == 1 else {"count": 1}
+        )
+    return result
+
+
+def _count(image: Image, region: Box, color: Color | None, min_area: int | None) -> dict[str, object]:
+    """`image` shows `region`, perhaps reduced."""
     wide, high = region[2] - region[0], region[3] - region[1]
     least = min_area / (wide * high) if min_area else None
 
-    backdrop = on_transparency(image) or on_color(image)
+    backdrop = find_backdrop(image)
     if (backdrop is None or backdrop.noisy) and max(image.size) > 2 * DETAILED_SIDE:
         image = _reduced(image, DETAILED_SIDE)
-        backdrop = on_color(image)
+        backdrop = find_backdrop(image)
     background = backdrop.name if backdrop else "uneven"
     if color:
         count = _of_color(image, backdrop, color, _in_pixels(least, image))
+    elif isinstance(backdrop, Checkerboard):
+        count = _on_backdrop(backdrop, _in_pixels(least, image))
+        count.reason = count.reason or CHECKERBOARD_REASON
     else:
         count, image = _of_any_color(image, backdrop, least)
 
@@ -155,21 +180,60 @@ def _of_color(image: Image, backdrop: Backdrop | None, color: Color, min_area: f
             for row, alpha in zip(nearness, ops.alpha_plane(image).rows)
         ]
     tolerances = _TOLERANCES[noisy:]
-    if backdrop and backdrop.color:  # the tolerance must not be so wide that the background matches
+    if backdrop and backdrop.color and not isinstance(backdrop, Checkerboard):
+        # the tolerance must not be so wide that the background matches
         gap = max(abs(a - b) for a, b in zip(color, backdrop.color * 3))
         tolerances = tuple(level for level in tolerances if level < gap) or (gap // 2,)
-    attempts = (without_specks(find_shapes(nearness, 254 - level), min_area, noisy) for level in tolerances)
+    blends = False  # whether the colour turned up on smoothed edges
+
+    def attempt(level: int) -> tuple[list[Blob], int]:
+        nonlocal blends
+        found = find_shapes(nearness, 254 - level)
+        kept = [blob for blob in found if _has_core(blob) or _typical_gap(blob, nearness) == 0]
+        blends = blends or len(kept) < len(found)
+        return without_specks(kept, min_area, noisy)
+
+    attempts = map(attempt, tolerances)
     for tolerance, (shapes, specks) in zip(tolerances, attempts):
         if not shapes:
+            if blends and tolerance >= _TOLERANCES[1]:
+                break  # the colour is a blend of two others, so those are no near miss
             continue
         count = count_outlines(shapes, specks)
         smallest = min(shape.area for shape in shapes)
+        thin = blends and not all(map(_has_core, shapes))
         looser = sum(shape.area > smallest / 2 for shape in next(attempts, (shapes, 0))[0])
         if tolerance > tolerances[0]:
             return Count(count.boxes, f"no exact match; these are within {tolerance} levels of the colour", 0)
-        if count.reason is None and looser != len(shapes):
-            return Count(count.boxes, "the count changes when similar colours are included", looser)
         if count.reason is None and backdrop is None:
             return Count(count.boxes, "in a photo, light and shade change an object's colour")
+        exact = sum(_typical_gap(shape, nearness) <= _TOLERANCES[0] for shape in shapes)
+        if exact < len(shapes):
+            return Count(
+                count.boxes,
+                f"not all match exactly; these are within {tolerance} levels of the colour",
+                exact,
+            )
+        if count.reason is None and thin:
+            reason = "some matches are one pixel thin, and may be the smoothed edges of other colours"
+            return Count(count.boxes, reason, sum(map(_has_core, shapes)))
+        if count.reason is None and looser != len(shapes):
+            return Count(count.boxes, "the count changes when similar colours are included", looser)
         return count
     return Count([], "in a photo, light and shade change an object's colour" if backdrop is None else None)
+
+
+def _has_core(blob: Blob) -> bool:
+    """Whether it is more than a line or a few pixels, as the blend along an edge is."""
+    wide = [(y, start, end) for y, start, end in blob.runs if end - start > 1]
+    return blob.area > 8 and any(
+        blob.contains(x, y + 1) and blob.contains(x + 1, y + 1)
+        for y, start, end in wide
+        for x in {start, (start + end) // 2 - 1, end - 2}
+    )
+
+
+def _typical_gap(blob: Blob, nearness: list[bytes]) -> float:
+    """The median distance of its pixels from the colour."""
+    runs = blob.runs[:: 1 + len(blob.runs) // 16]
+    return 255 - planes.quantile(b"".join(nearness[y][start:end] for y, start, end in runs), 0.5)

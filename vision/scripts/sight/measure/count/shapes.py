@@ -62,7 +62,7 @@ def count_shapes(
         return Count(count.boxes, reason, len(shapes) + extra)
     plain = [_main_colors(image, shape) for shape in shapes[:MAX_EXAMINED]]
     for shape, shares in zip(shapes, plain):
-        if shares[0] < 0.9 and box_area(shape.box) > 0.5 * image.width * image.height:
+        if shares[0] < 0.98 and box_area(shape.box) > 0.5 * image.width * image.height:
             reason = "one shape fills most of the picture, and may be a surface under the objects"
             return Count(count.boxes, reason)
     extra = sum(len(shares) - 1 for shares in plain if sum(shares) > 0.9)

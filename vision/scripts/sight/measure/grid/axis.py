@@ -56,6 +56,7 @@ class Axis:
         self.seams = _seams(edges, self.unit, floor=depth / 4)
         self.breaks = _breaks(steps, depth, self.unit)
         self.grain = 1 - (steps.count(0) + planes.above(steps, 8).count(255)) / len(steps)  # high in photos
+        self.detail = planes.above(steps, 8).count(255) / depth  # edges on a line along the axis
         self.shapes = Repetition(sample[-1], self.length)
         self.details = Repetition(planes.above(steps, 20), self.length)
 

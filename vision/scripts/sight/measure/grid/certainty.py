@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from sight.measure.blobs import find_blobs, pack
 from sight.measure.grid.axis import Axis
 from sight.measure.grid.divisions import Division, Grid
+from sight.raster.boxes import box_area
 
 SURE = 0.9  # the probability that a grid needs to be certain
 SURE_IF_ALIKE = 0.55  # the same, when the frames are in one piece and resemble each other
 MAX_STRETCH = 3  # the largest aspect ratio of a cell in a certain grid
+_MOST_MONTAGE_CELLS = 9
+_SMALLEST_PICTURE = 100
 
 
 def grid_uncertainty(grid: Grid, probability: float, has_background: bool) -> str | None:
@@ -32,6 +36,40 @@ def grid_uncertainty(grid: Grid, probability: float, has_background: bool) -> st
         return "the cells would be long and thin, more like lines of text or stripes than frames"
     needed = SURE_IF_ALIKE if similar_cells(across) and similar_cells(down) else SURE
     return "another grid fits nearly as well" if probability < needed else None
+
+
+def contradiction(given: Grid, found: Grid, found_certain: bool) -> str | None:
+    """Why the sheet does not bear out a cell size that the user gave, or None."""
+    for mine, other in zip(given, found):
+        # Tiles that touch are cut by any grid, so the cuts count only where another grid avoids the ink.
+        if other.count > 1 and mine.severed() > other.severed() + 0.25:
+            return "cuts at this cell size run through the sprites"
+    if found_certain:
+        return f"the gaps between the sprites show a grid of {found[0].count} by {found[1].count}"
+    return None
+
+
+def margin_uncertainty(grid: Grid, occupied: list[list[int]]) -> str | None:
+    """Artists leave cells blank at the end of a sheet. Blank cells at both ends may be a viewer's margin."""
+    used = {column for row in occupied for column in row}, {at for at, row in enumerate(occupied) if row}
+    for division, places, name in zip(grid, used, ("columns", "rows")):
+        if places and min(places) > 0 and max(places) < division.count - 1:
+            return f"the first and last {name} are blank, and may be a margin around the sheet"
+    return None
+
+
+def montage_uncertainty(grid: Grid, ink: list[bytes]) -> str | None:
+    """A few large cells that hold whole pictures or pages of text are evenly spaced without being frames."""
+    across, down = grid
+    cells = across.count * down.count
+    if cells > _MOST_MONTAGE_CELLS or min(across.pitch, down.pitch) < _SMALLEST_PICTURE:
+        return None
+    pieces = find_blobs(map(pack, ink))
+    boxed = sum(piece.area for piece in pieces if piece.area > 0.8 * box_area(piece.box))
+    filled = boxed > 0.8 * sum(piece.area for piece in pieces) and across.axis.detail > 4 * across.count
+    if filled or len(pieces) > 12 * cells:
+        return "the cells look like separate pictures or screenshots side by side, rather than frames"
+    return None
 
 
 def axis_uncertainty(division: Division, name: str) -> str | None:

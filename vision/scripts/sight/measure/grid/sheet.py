@@ -7,12 +7,21 @@ from math import exp
 
 from sight.errors import UsageError
 from sight.measure import planes
-from sight.measure.backdrop import on_color, on_transparency
 from sight.measure.grid.axis import Axis, read_axes, without_grid_lines
-from sight.measure.grid.certainty import axis_uncertainty, grid_uncertainty, has_even_gutters, similar_cells
+from sight.measure.grid.certainty import (
+    axis_uncertainty,
+    contradiction,
+    grid_uncertainty,
+    has_even_gutters,
+    margin_uncertainty,
+    montage_uncertainty,
+    similar_cells,
+)
 from sight.measure.grid.divisions import Division, Grid, Layout, whole
 from sight.measure.grid.scores import pair_evidence, propose, score
+from sight.measure.viewer import CHECKERBOARD_REASON, Checkerboard, find_backdrop, framed_picture
 from sight.raster.image import Box, Image
+from sight.raster.ops import crop
 from sight.raster.rows import cut_rows
 
 FINALISTS = 30
@@ -24,7 +33,7 @@ _KIND_PENALTY = {"even": 0, "fractional": 0.7, "centred": 1, "spare": 1.3, "fitt
 
 class Sheet:
     def __init__(self, image: Image) -> None:
-        self.backdrop = on_transparency(image) or on_color(image)
+        self.backdrop = find_backdrop(image)
         mask = self.backdrop.mask() if self.backdrop else b"\xff" * (image.width * image.height)
         mask = without_grid_lines(mask, image.width)
         self.rows = cut_rows(mask, image.width)
@@ -46,15 +55,43 @@ class Sheet:
 
 
 def find_grid(image: Image, cell: tuple[float, float] | None = None) -> dict[str, object]:
-    return _read(image, cell)[0]
+    return find_cells(image, cell)[0]
 
 
 def find_cells(
     image: Image, cell: tuple[float, float] | None = None
 ) -> tuple[dict[str, object], list[tuple[int, int, Box]]]:
-    """The answer of `find_grid`, and the column, row and box of each occupied cell, in reading order."""
-    result, grid, layouts, occupied = _read(image, cell)
-    across, down = map(_extents, grid, layouts)
+    """The grid, and the column, row and box of each occupied cell, in reading order."""
+    if cell and (cell[0] > image.width or cell[1] > image.height):
+        raise UsageError(f"the cell is larger than the picture, which is {image.width}x{image.height}")
+    inner = framed_picture(image)
+    if inner and cell and (cell[0] > inner[2] - inner[0] or cell[1] > inner[3] - inner[1]):
+        inner = None
+    origin = inner[:2] if inner else (0, 0)
+    sheet = Sheet(crop(image, inner) if inner else image)
+    grid, layouts, reason, other = _with_cell_size(sheet, cell) if cell else _best_grid(sheet)
+    occupied = sheet.occupied_columns(grid)
+    reason = reason or margin_uncertainty(grid, occupied)
+    if inner:
+        reason = reason or "the sheet was taken to be the area inside a frame"
+    if isinstance(sheet.backdrop, Checkerboard):
+        reason = reason or CHECKERBOARD_REASON
+    result = {
+        **_describe(grid, layouts),
+        "margin": [_tidy(start + layout[1]) for start, layout in zip(origin, layouts)],
+        "spacing": [_tidy(layout[2]) for layout in layouts],
+        "cells": grid[0].count * grid[1].count,
+        "occupied": sum(map(len, occupied)),
+        "occupied_per_row": list(map(len, occupied[:MAX_LISTED_ROWS])),
+        "background": sheet.backdrop.name if sheet.backdrop else "none",
+        "certain": reason is None,
+    }
+    if inner:
+        result["region"] = inner
+    if reason:
+        result["reason"] = reason
+        result["alternative"] = other and _describe(other, _layouts(other))
+    across, down = map(_extents, grid, layouts, origin)
     return result, [
         (column, row, (across[column][0], down[row][0], across[column][1], down[row][1]))
         for row, columns in enumerate(occupied)
@@ -62,54 +99,43 @@ def find_cells(
     ]
 
 
-def _extents(division: Division, layout: Layout) -> list[tuple[int, int]]:
+def _extents(division: Division, layout: Layout, origin: int) -> list[tuple[int, int]]:
     """Where each cell starts and ends, without the spacing between cells."""
     size, margin, spacing = layout
-    if not spacing:
-        return division.cells()
-    starts = (margin + index * (size + spacing) for index in range(division.count))
-    return [(int(start + 0.5), min(int(start + size + 0.5), division.axis.length)) for start in starts]
+    cells = division.cells()
+    if spacing:
+        starts = (margin + index * (size + spacing) for index in range(division.count))
+        cells = [(int(start + 0.5), min(int(start + size + 0.5), division.axis.length)) for start in starts]
+    return [(origin + start, origin + end) for start, end in cells]
 
 
-def _read(
-    image: Image, cell: tuple[float, float] | None
-) -> tuple[dict[str, object], Grid, list[Layout], list[list[int]]]:
-    if cell and (cell[0] > image.width or cell[1] > image.height):
-        raise UsageError(f"the cell is larger than the picture, which is {image.width}x{image.height}")
-    sheet = Sheet(image)
-    others: list[Grid] = []
-    reason: str | None
-    if cell:
-        (across, wide), (down, high) = map(_from_cell_size, sheet.axes, cell)
-        grid, layouts = (across, down), [wide, high]
-        reason = _leftover_reason(grid)
-    elif sheet.blank:
+def _best_grid(sheet: Sheet) -> tuple[Grid, list[Layout], str | None, Grid | None]:
+    """The grid, its layouts, why it is not certain, and the next best grid."""
+    if sheet.blank:
         grid = whole(sheet.axes[0]), whole(sheet.axes[1])
-        layouts, reason = _layouts(grid), "the picture is blank"
-    else:
-        probability, (grid, *others) = _rank(sheet)
-        squared = _squared(grid)
-        if squared:
-            grid, others, reason = squared, [grid], "both square cells and longer cells fit"
-        else:
-            reason = grid_uncertainty(grid, probability, sheet.backdrop is not None)
-        layouts = _layouts(grid)
-    occupied = sheet.occupied_columns(grid)
-    per_row = list(map(len, occupied))
-    result = {
-        **_describe(grid, layouts),
-        "margin": [_tidy(layout[1]) for layout in layouts],
-        "spacing": [_tidy(layout[2]) for layout in layouts],
-        "cells": grid[0].count * grid[1].count,
-        "occupied": sum(per_row),
-        "occupied_per_row": per_row[:MAX_LISTED_ROWS],
-        "background": sheet.backdrop.name if sheet.backdrop else "none",
-        "certain": reason is None,
-    }
-    if reason:
-        result["reason"] = reason
-        result["alternative"] = _describe(others[0], _layouts(others[0])) if others else None
-    return result, grid, layouts, occupied
+        return grid, _layouts(grid), "the picture is blank", None
+    probability, (grid, *others) = _rank(sheet)
+    if squared := _squared(grid):
+        return squared, _layouts(squared), "both square cells and longer cells fit", grid
+    reason = grid_uncertainty(grid, probability, sheet.backdrop is not None)
+    return (
+        grid,
+        _layouts(grid),
+        reason or montage_uncertainty(grid, sheet.rows),
+        others[0] if others else None,
+    )
+
+
+def _with_cell_size(
+    sheet: Sheet, cell: tuple[float, float]
+) -> tuple[Grid, list[Layout], str | None, Grid | None]:
+    """As `_best_grid`, for a size that the user gave. It is checked against what the gutters show."""
+    (across, wide), (down, high) = map(_from_cell_size, sheet.axes, cell)
+    grid = across, down
+    found, _, doubt, _ = _best_grid(sheet)
+    if sheet.blank or (found[0].count, found[1].count) == (across.count, down.count):
+        return grid, [wide, high], _leftover_reason(grid), None
+    return grid, [wide, high], _leftover_reason(grid) or contradiction(grid, found, doubt is None), found
 
 
 def _describe(grid: Grid, layouts: list[Layout]) -> dict[str, object]:
