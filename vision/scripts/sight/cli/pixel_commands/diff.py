@@ -85,6 +85,7 @@ def _explain(
     from sight.cli.pixel_commands.diff_words import word_reader
     from sight.measure.explain.explanation import Explanation
     from sight.measure.explain.listing import ChangeListing
+    from sight.raster.profile import read_profile
 
     region, ignored = _areas(options, first.size)
     limit = options.limit or _LISTED_CHANGES
@@ -96,7 +97,9 @@ def _explain(
     lossy = any(map(_is_lossy, sources))
     explanation = Explanation(first, second, options.tolerance, lossy, options.scale)
     with word_reader(sources, options.page) as read:
-        listing = ChangeListing(explanation, region, ignored, read)
+        listing = ChangeListing(
+            explanation, region, ignored, read, [read_profile(one.data) for one in sources]
+        )
         details = listing.describe(limit)
     difference = explanation.difference(options.tolerance, region, ignored)
     result = {**_summary(difference, listing.boxes(limit), first, second), **details}

@@ -11,7 +11,7 @@ KINDS = ("added", "removed", "moved", "resized", "recolored", "changed")
 
 
 class NamedChange:
-    """`part` is "panel", "outline" (of a panel), "mark" or "pixels": what was found to differ."""
+    """`part` is what differs: "panel", "outline" (of a panel), "mark", "font" (many marks) or "pixels"."""
 
     def __init__(
         self,

@@ -25,7 +25,7 @@ from sight.measure.explain.panels import PanelComparison
 from sight.measure.explain.scale import likely_scales, reduced
 from sight.measure.explain.scene import Scene
 from sight.raster import ops
-from sight.raster.boxes import box_area, clamp, enclosing, rounded
+from sight.raster.boxes import box_area, clamp, enclosing, overlap, rounded
 from sight.raster.image import Box, Image
 
 _MOST_OPEN_ROWS = 200
@@ -148,6 +148,8 @@ def _uncovered(changes: list[NamedChange], alignment: Alignment) -> list[NamedCh
     for change in changes:
         if change.part == "panel" and change.kind in ("added", "removed"):
             side = int(change.kind == "added")
+            if replaced := _replaced(change, side, alignment):
+                change.kind, change.boxes[1 - side] = "changed", replaced
             covers[side].append(grown(change.box, 3))
             covers[1 - side].append(grown(shifted(change.box, alignment.shifts_near(side, change.box)[0]), 3))
 
@@ -169,11 +171,19 @@ def _uncovered(changes: list[NamedChange], alignment: Alignment) -> list[NamedCh
     return [change for change in changes if not hidden(change)]
 
 
+def _replaced(panel: NamedChange, side: int, alignment: Alignment) -> Box | None:
+    """The picture or icon that an added or removed panel has taken the place of."""
+    place = shifted(panel.box, alignment.shifts_near(side, panel.box)[0])
+    return next((box for box in alignment.lost[1 - side] if overlap(place, box) > 0.7), None)
+
+
 def _whole_rows(changes: list[NamedChange], alignment: Alignment) -> list[NamedChange]:
     """Joins the cells of an added or removed row, where nothing that both pictures have lies between them."""
     result = [change for change in changes if change.kind not in ("removed", "added")]
     for side, kind in enumerate(("removed", "added")):
         rows: list[NamedChange] = []
+        changed = [box for one in changes if one.kind == "changed" and (box := one.boxes[side])]
+        shared = BoxIndex(alignment.indexes[side].boxes + changed)
         for cell in sorted((one for one in changes if one.kind == kind), key=lambda one: one.box[0]):
             for row in reversed(rows[-_MOST_OPEN_ROWS:]):
                 both = enclosing([row.box, cell.box])
@@ -181,7 +191,7 @@ def _whole_rows(changes: list[NamedChange], alignment: Alignment) -> list[NamedC
                     row.part,
                     cell.part,
                 )
-                if low and on_one_line(row.box, cell.box) and not alignment.indexes[side].touching(both):
+                if low and on_one_line(row.box, cell.box) and not shared.touching(both):
                     row.include(cell)
                     break
             else:

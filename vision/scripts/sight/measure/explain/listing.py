@@ -10,10 +10,12 @@ from sight.measure.colors import to_hex
 from sight.measure.explain.changes import KINDS, NamedChange
 from sight.measure.explain.drawing import draw_changes
 from sight.measure.explain.explanation import Explanation
-from sight.measure.explain.geometry import grown, is_empty, share_inside, shifted
+from sight.measure.explain.geometry import extent, grown, is_empty, share_inside, shifted
 from sight.measure.explain.mark_changes import InkColors
+from sight.measure.explain.scene import color_gap
 from sight.raster.boxes import box_area, clamp, enclosing, rounded, shared_area
 from sight.raster.image import Box, Image
+from sight.raster.profile import ColorProfile
 from sight.raster.text_line import PlacedText
 from sight.text import clip, counted
 
@@ -23,6 +25,7 @@ WordReader = Callable[[int, Box, bool], Sequence[PlacedText]]
 _MOST_DOUBTS = 8
 _MOST_DRIFTS = 5
 _MOST_REREADS = 8
+_FEWEST_RESTYLED = 4
 _SURE = 0.8  # the confidence that both readings need to settle a doubt
 
 
@@ -30,16 +33,31 @@ class ChangeListing:
     """`region` and `ignored` are in the first picture's pixels, and are scaled for the second."""
 
     def __init__(
-        self, explanation: Explanation, region: Box | None, ignored: Sequence[Box], read: WordReader | None
+        self,
+        explanation: Explanation,
+        region: Box | None,
+        ignored: Sequence[Box],
+        read: WordReader | None,
+        profiles: Sequence[ColorProfile | None] = (None, None),
     ) -> None:
         self._explanation = explanation
         self._read = read
+        self._profiles = profiles
+        self._profiles_differ = len({profile and profile.name for profile in profiles}) > 1
         self._rereads = 0
         self._texts: dict[NamedChange, list[str]] = {}
         self._region = region and explanation.lowered(region)
         self._ignored = [grown(explanation.lowered(box), 1) for box in ignored]
         misread = self._with_other_digits(self._wanted(explanation.inexact))
         self.changes = self._wanted(explanation.changes) + misread
+        self._restyled = self._in_another_font()
+        if self._restyled:
+            whole = NamedChange("changed", "font", self._restyled[0].boxes[0], self._restyled[0].boxes[1])
+            for word in self._restyled:
+                whole.include(word)
+            folded = set(self._restyled)
+            self.changes = [change for change in self.changes if change not in folded] + [whole]
+        self.changes = [change for change in self.changes if not self._only_profile_differs(change)]
         self._doubts = [doubt for doubt in self._wanted(explanation.doubts) if doubt not in misread]
         self._drifts = self._wanted(explanation.drifts)
 
@@ -79,6 +97,8 @@ class ChangeListing:
         alignment = explanation.alignment
         if alignment.share < 0.4 and sum(map(len, alignment.lost)) > 10:
             return "little of the pictures could be lined up, so the names of the changes are guesses"
+        if self._profiles_differ:
+            return "the colour profiles differ, so some changes of colour may be only that"
         if not alignment.alike:
             if explanation.scale != 1:
                 cause = "the scales differ"
@@ -122,6 +142,28 @@ class ChangeListing:
 
         return [change for change in changes if wanted(change)]
 
+    def _in_another_font(self) -> list[NamedChange]:
+        """Texts that read the same and kept their height, if there are enough of them to bury the rest."""
+        found = []
+        for change in self.changes:
+            a, b = change.boxes
+            if change.part == "mark" and change.kind in ("changed", "resized") and a and b:
+                first, second = (_text(self._words(side, change)) for side in (0, 1))
+                if first and first == second and abs(extent(a)[1] - extent(b)[1]) <= 2:
+                    found.append(change)
+        return found if len(found) >= _FEWEST_RESTYLED and not self._explanation.alignment.alike else []
+
+    def _only_profile_differs(self, change: NamedChange) -> bool:
+        if not change.colors or not self._profiles_differ:
+            return False
+        first, second = (self._in_srgb(side, color) for side, color in enumerate(change.colors))
+        return color_gap(first, second) <= (8 if change.part == "mark" else 2)
+
+    def _in_srgb(self, side: int, color: bytes) -> bytes:
+        profile = self._profiles[side]
+        css = profile and profile.srgb_hex(to_hex(color))
+        return bytes.fromhex(css[1:7]) if css else color
+
     def _boxes(self, change: NamedChange) -> dict[str, object]:
         a, b = (box and self._explanation.original(side, box) for side, box in enumerate(change.boxes))
         return {"box_a": a, "box_b": b}
@@ -139,7 +181,10 @@ class ChangeListing:
             entry["of"] = {"panel": "fill", "outline": "outline", "mark": "ink", "pixels": "line"}[
                 change.part
             ]
-        if change.kind == "changed" and change.part == "mark":
+        if change.part == "font":
+            example = _text(self._words(1, self._restyled[0]))
+            entry.update({"of": "font", "count": len(self._restyled), "text": clip(example, 50)})
+        elif change.kind == "changed" and change.part == "mark":
             texts = self._texts.get(change) or self._both_texts(change)
             entry.update({key: clip(text, 100) for key, text in zip(("text_a", "text_b"), texts) if text})
         elif text := self._label(change):
@@ -160,7 +205,7 @@ class ChangeListing:
         for side, box in enumerate(change.boxes):
             if box and change.part == "mark" and explanation.factors[side] > 1:
                 found[side] = InkColors(explanation.images[side], explanation.original(side, box)).ink
-        return found
+        return [self._in_srgb(side, color) for side, color in enumerate(found)]
 
     def _words(self, side: int, change: NamedChange, closely: bool = False) -> list[PlacedText]:
         box = change.boxes[side]

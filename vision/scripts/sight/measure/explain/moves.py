@@ -23,7 +23,12 @@ def find_moves(alignment: Alignment, panels: list[PanelMatch]) -> tuple[list[Nam
     """
     first, second = alignment.scenes
     slack = (0.75, 0.25) if alignment.alike else (1.25 * first.unit,) * 2
-    whole = [match for match in panels if not match.resized and match.a.solid]
+    # A background that fills the picture takes the shift of what is on it, without having moved.
+    whole = [
+        one
+        for one in panels
+        if one.a.solid and not one.resized and (one.a.box != one.b.box or not any(one.by))
+    ]
     boxes = [match.box for match in alignment.matches] + [match.a.box for match in whole]
     shifts: list[tuple[float, float]] = [match.by for match in alignment.matches]
     shifts += [match.by for match in whole]

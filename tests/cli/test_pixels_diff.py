@@ -1,0 +1,64 @@
+import shutil
+
+import pytest
+from PIL import Image
+
+from support.screens import ROWS, screen
+
+
+@pytest.fixture
+def diff(run, tmp_path):
+    def compare(a, b, *arguments, **options):
+        a.save(tmp_path / "a.png")
+        b.save(tmp_path / "b.png")
+        return run("pixels", "diff", "a.png", "b.png", *arguments, **options)
+
+    return compare
+
+
+def test_plain_diff_points_to_explain_only_when_much_differs(diff):
+    shifted, small = diff(screen(), screen(banner=40)), diff(screen(), screen(fill="red"))
+    assert "--explain" in shifted.err and "changes" not in shifted.json
+    assert (small.code, small.err) == (1, "")
+
+
+def test_explain_names_and_draws_the_changes(diff, tmp_path):
+    result = diff(screen(2), screen(banner=40), "--explain", "-o", "out.png")
+    assert (result.code, result.json["identical"], result.json["scale"]) == (1, False, 0.5)
+    assert [change["kind"] for change in result.json["changes"]] == ["added", "moved"]
+    drawn = Image.open(tmp_path / "out.png").convert("RGB")
+    assert drawn.size == (520, 400) and drawn.getpixel((519, 20)) != drawn.getpixel((500, 20))
+
+
+@pytest.mark.parametrize(("scale", "certain"), [(1, True), (2, False)])
+def test_no_change_is_certain_only_at_one_scale(diff, scale, certain):
+    result = diff(screen(), screen(scale), "--explain")
+    assert (result.code, result.json["changes"], result.json["certain"]) == (0, [], certain)
+
+
+@pytest.mark.parametrize("explain", [[], ["--explain"]])
+@pytest.mark.parametrize(
+    ("arguments", "tops"),
+    [
+        ([], [0, 2]),
+        (["--ignore", "150,280,270,330"], [0]),
+        (["--region", "0,50%,100%,100%"], [2]),
+        (["--ignore", "150,280,270,330", "--ignore", "150,10,400,60"], []),
+    ],
+)
+def test_region_and_ignore(diff, explain, arguments, tops):
+    result = diff(screen(), screen(fill="red", heading="green"), *explain, *arguments)
+    assert [box[1] // 100 for box in result.json["boxes"]] == tops
+    assert result.code == bool(tops) == bool(result.json["changed_pixels"])
+
+
+@pytest.mark.parametrize("arguments", [["--limit", "3"], ["--explain", "--scale", "0"], ["--ignore", "1,2"]])
+def test_wrong_calls(diff, arguments):
+    assert diff(screen(), screen(), *arguments).code == 2
+
+
+@pytest.mark.skipif(not shutil.which("tesseract"), reason="needs Tesseract")
+def test_both_texts_are_read(diff):
+    after = screen(2, rows=(("Bolts", "1,880"), *ROWS[1:]))
+    (change,) = diff(screen(2), after, "--explain", env={"VISION_OCR": "tesseract"}).json["changes"]
+    assert (change["text_a"], change["text_b"]) == ("1,380", "1,880")

@@ -1,0 +1,195 @@
+import json
+import random
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from sight.measure.explain.explanation import Explanation
+from sight.measure.explain.listing import ChangeListing
+from sight.measure.explain.scale import reduced
+from sight.measure.explain.scene import edge_masks
+from sight.raster.boxes import overlap, shared_area
+from sight.raster.decode import decode
+from sight.raster.text_line import PlacedText
+from support.paths import CORPUS
+from support.screens import BUTTON, DARK, LIGHT, ROWS, screen
+from support.sheets import as_jpeg, pixels
+
+OTHER_DIGIT = (("Bolts", "1,880"), *ROWS[1:])
+THEMES = pytest.mark.parametrize("theme", [LIGHT, DARK], ids=["light", "dark"])
+
+
+def explain(a, b, lossy=False, read=None, limit=30):
+    a, b = (pixels(one) if isinstance(one, Image.Image) else one for one in (a, b))
+    listing = ChangeListing(Explanation(a, b, lossy=lossy), None, [], read)
+    return {**listing.describe(limit), "reason": listing.reason()}
+
+
+def kinds(result):
+    return [change["kind"] for change in result["changes"]]
+
+
+@THEMES
+@pytest.mark.parametrize("scale", [1, 1.5, 2, 3])
+def test_a_banner_is_one_addition_and_one_move(theme, scale):
+    result = explain(screen(scale, theme), screen(1, theme, banner=40))
+    assert (kinds(result), result["scale"]) == (["added", "moved"], pytest.approx(1 / scale, abs=0.001))
+    assert (result["changes"][0]["box_b"], result["changes"][1]["by"]) == ((0, 0, 520, 40), [0, 40])
+    assert (result["reason"] is None) == (scale == 1)
+
+
+@THEMES
+@pytest.mark.parametrize("shift", [(0, 33), (24, 0), (-9, 12), (0, 1)])
+def test_the_content_moves_while_the_sidebar_stays(theme, shift):
+    (change,) = explain(screen(1, theme), screen(1, theme, shift=shift))["changes"]
+    assert (change["kind"], change["by"]) == ("moved", list(shift)) and change["box_a"][0] > 130
+
+
+@THEMES
+@pytest.mark.parametrize("scale", [1, 2])
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        ({"button": None}, {"kind": "removed", "box_b": None}),
+        ({"button": (380, 330, 480, 362)}, {"kind": "moved", "by": [220, 40]}),
+        ({"button": (160, 290, 290, 322)}, {"kind": "resized", "box_b": (160, 290, 290, 322)}),
+        ({"fill": "#2563e3"}, {"kind": "recolored", "from": "#2563eb", "to": "#2563e3", "box_b": BUTTON}),
+        ({"heading": "#e11d48"}, {"kind": "recolored", "of": "ink", "to": "#e11d48"}),
+        ({"heading_size": 26}, {"kind": "resized"}),
+        ({"rows": (*OTHER_DIGIT[:3], ("Clamps", "718"))}, None),
+    ],
+)
+def test_one_element(theme, scale, edit, expected):
+    result = explain(screen(scale, theme), screen(1, theme, **edit))
+    if expected is None:
+        assert kinds(result) == ["changed"] * 2 or (scale == 2 and result["reason"])
+    else:
+        (change,) = result["changes"]
+        assert change.items() >= expected.items()
+
+
+def test_a_border_is_named():
+    (change,) = explain(screen(border="#d1d5db"), screen(border="#dc2626"))["changes"]
+    assert change["of"] == "outline" and overlap(change["box_b"], (160, 70, 480, 260)) > 0.95
+
+
+def test_a_removed_row_among_repeated_cells():
+    result = explain(screen(), screen(rows=ROWS[:1] + ROWS[2:]))
+    assert sorted(kinds(result)) == ["moved", "removed"]
+    removed = next(change["box_a"] for change in result["changes"] if change["kind"] == "removed")
+    assert removed[0] < 185 and removed[2] > 410 and 120 < removed[1] < 135
+
+
+@pytest.mark.parametrize(
+    ("size", "strip"), [((520, 460), (0, 400, 520, 460)), ((600, 400), (520, 0, 600, 400))]
+)
+def test_another_size_is_not_another_scale(size, strip):
+    result = explain(screen(), screen(size=size))
+    assert (result["scale"], result["changes"]) == (1, [{"kind": "added", "box_a": None, "box_b": strip}])
+
+
+def test_a_wider_window_with_the_ratio_of_a_device_scale():
+    assert explain(screen(), screen(size=(780, 600)))["scale"] == 1
+
+
+@THEMES
+@pytest.mark.parametrize("other", [{"nudge": 0.34}, {"scale": 1.5}, {"scale": 2}, {"scale": 3}])
+def test_anti_aliasing_is_no_change(theme, other):
+    assert explain(screen(theme=theme), screen(theme=theme, **other))["changes"] == []
+
+
+@pytest.mark.parametrize(("old", "new"), ["38", "68", "08", "98", "56", "17", ".,"])
+@pytest.mark.parametrize("scale", [1, 2])
+def test_a_small_digit_is_a_change(old, new, scale):
+    a, b = (screen(scale, rows=(("Bolts", f"41{digit}02"), *ROWS[1:])) for digit in (old, new))
+    (change,) = explain(a, b)["changes"]
+    assert change["kind"] == "changed" and shared_area(
+        change["box_b"], [scale * at for at in (400, 90, 440, 104)]
+    )
+
+
+def test_ocr_settles_what_two_scales_leave_open():
+    def read(side, box, closely):
+        return [PlacedText(("1,380", "1,880")[side], [(2, 1)[side] * at for at in (400, 93, 430, 104)], 0.95)]
+
+    (change,) = explain(screen(2), screen(rows=OTHER_DIGIT), read=read)["changes"]
+    assert (change["text_a"], change["text_b"]) == ("1,380", "1,880")
+
+
+def test_a_jpeg_is_lined_up_but_not_certain():
+    result = explain(as_jpeg(screen(), 85), screen(banner=40), lossy=True)
+    assert kinds(result) == ["added", "moved"] and "loss" in result["reason"]
+
+
+def test_a_long_list_is_cut_and_counted():
+    result = explain(screen(), screen(banner=40, rows=OTHER_DIGIT, fill="red"), limit=2)
+    assert (len(result["changes"]), result["changes_omitted"], sum(result["counts"].values())) == (2, 2, 4)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_plain_blot_is_noticed(seed):
+    rng = random.Random(seed)
+    before = screen(theme=rng.choice([LIGHT, DARK]))
+    after, x, y = before.copy(), rng.randrange(480), rng.randrange(360)
+    blot = x, y, x + rng.choice([1, 4, 40]), y + rng.choice([5, 12, 40])
+    after.paste((250, 120, 0), blot)
+    assert any(
+        shared_area(change["box_b"] or change["box_a"], blot) for change in explain(before, after)["changes"]
+    )
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_odd_little_pictures_get_an_answer(seed):
+    rng = np.random.default_rng(seed)
+
+    def odd():
+        shape = (*rng.choice([1, 2, 7, 40, 90], 2), 4)
+        lit = rng.random((*shape[:2], 1)) < rng.choice([0, 0.02, 0.5, 1])
+        return Image.fromarray((lit * rng.integers(1, 256, shape)).astype("uint8")).convert(
+            rng.choice(["L", "RGB", "RGBA"])
+        )
+
+    a, b = odd(), odd()
+    listing = ChangeListing(Explanation(pixels(a), pixels(b)), None, [], None)
+    assert listing.picture(pixels(b), 30).width >= b.width
+    for change in listing.describe(30)["changes"]:
+        for box, image in ((change["box_a"], a), (change["box_b"], b)):
+            assert box is None or (
+                0 <= box[0] <= box[2] <= image.width and 0 <= box[1] <= box[3] <= image.height
+            )
+
+
+def test_edges_against_numpy():
+    levels = np.random.default_rng(1).choice([0, 3, 9, 30, 128, 255], (20, 30, 3)).astype("uint8")
+    levels[5:9], levels[:, 10:20] = levels[5], levels[:, 10:11]
+    coarse = np.pad(np.round(levels / 2.3), ((0, 1), (0, 1), (0, 0)), "edge")
+    steps = np.maximum(abs(coarse[:-1, :-1] - coarse[1:, :-1]), abs(coarse[:-1, :-1] - coarse[:-1, 1:])).max(
+        2
+    )
+    for step, rows in zip((2, 9), edge_masks(pixels(Image.fromarray(levels)), (2, 9))):
+        assert [[bool(row >> x & 1) for x in range(30)] for row in rows] == (steps >= step).tolist()
+
+
+@pytest.mark.parametrize("factor", [2, 3])
+def test_reducing_against_pillow(factor):
+    image = Image.fromarray(np.random.default_rng(2).integers(0, 256, (12, 18, 3), "uint8"))
+    ours = np.frombuffer(b"".join(reduced(pixels(image), factor).rows), "uint8")
+    assert abs(ours - np.asarray(image.reduce(factor), int).ravel()).max() <= 2
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize("suffix", ["", "_2x"])
+def test_real_pages(suffix):
+    def page(name):
+        return decode((CORPUS / "pages" / f"{name}.png").read_bytes())
+
+    for name, truth in json.loads((CORPUS / "pages" / "truth.json").read_text()).items():
+        before = page(name + suffix)
+        banner, move, word = explain(before, page(f"{name}_banner"))["changes"]
+        assert (banner["kind"], list(banner["box_b"])) == ("added", truth["banner"]["inserted"])
+        assert move["by"] == truth["banner"]["moved_by"]
+        assert word["kind"] == "changed" and overlap(word["box_b"], truth["banner"]["changed"]) > 0.4
+        (block,) = explain(before, page(f"{name}_recolor"))["changes"]
+        assert (block["from"], block["to"]) == (truth["recolor"]["from"], truth["recolor"]["to"])
+        assert overlap(block["box_b"], truth["recolor"]["box"]) > 0.85
