@@ -20,7 +20,7 @@ _RUN = re.compile(rb"\xff(?:\0{0,%d}\xff)*" % _GAP)
 _RED_LEAD = 40  # levels by which red exceeds both green and blue
 
 
-class Difference:
+class FrameDifference:
     """Two RGB pictures of one size, compared."""
 
     def __init__(self, before: Image, after: Image) -> None:
@@ -60,7 +60,7 @@ def own_boxes(before: Image, picture: Image, after: Image) -> list[Box]:
     old, now, new = (b"".join(image.rows) for image in (before, picture, after))
     between = planes.maximum([planes.minimum([old, new]), planes.minimum([now, planes.maximum([old, new])])])
     rows = cut_rows(between, 3 * picture.width)
-    return Difference(Image(*picture.size, "RGB", rows), picture).strong_boxes()
+    return FrameDifference(Image(*picture.size, "RGB", rows), picture).strong_boxes()
 
 
 def _split(rows: list[tuple[int, bytes]], left: int) -> list[Box]:

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sight.measure.motion.changes import Difference, red_cells, red_gain
+from sight.measure.motion.changes import FrameDifference, red_cells, red_gain
 from sight.raster.boxes import box_area, enclosing, shared_area
 from sight.raster.image import Box, Image
 
@@ -63,7 +63,7 @@ def find_changes(frames: Iterable[tuple[int, float, Image]], small: int) -> Iter
     for number, seconds, picture in frames:
         boxes, faint = [(0, 0, *picture.size)], []
         if last:
-            difference = Difference(last, picture)
+            difference = FrameDifference(last, picture)
             boxes = difference.strong_boxes()
             faint = [box for box in difference.faint_boxes() if _stands_alone(box, boxes, small)]
         if boxes or faint:

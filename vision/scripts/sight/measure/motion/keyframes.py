@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from sight.measure.motion.changes import Difference, own_boxes
+from sight.measure.motion.changes import FrameDifference, own_boxes
 from sight.measure.motion.events import (
     LARGE,
     MINOR,
@@ -111,10 +111,14 @@ class _Chooser:
 
     def _with_drift(self, change: FrameChange, scene: Image, shown: Image, due: bool) -> FrameChange:
         """Add what has built up unnoticed since the last large change (`scene`) or candidate (`shown`)."""
-        boxes = Difference(scene, change.picture).strong_boxes()
+        boxes = FrameDifference(scene, change.picture).strong_boxes()
         if 4 * sum(map(box_area, boxes)) > change.picture.width * change.picture.height:
             return change._replace(boxes=boxes, kind=LARGE)
-        if due and change.kind == MINOR and self._large(Difference(shown, change.picture).strong_boxes()):
+        if (
+            due
+            and change.kind == MINOR
+            and self._large(FrameDifference(shown, change.picture).strong_boxes())
+        ):
             return change._replace(kind=SMALL)
         return change
 
@@ -169,10 +173,10 @@ class _Chooser:
         earlier = [each for each in self._pool if each.rank > Rank.PASSING and each.number < change.number]
         # Passing frames are many, so they are compared only with the latest few.
         for other in reversed(earlier[-3:] if candidate.rank == Rank.PASSING else earlier):
-            rough = Difference(_every_eighth_row(other.change.picture), sample).strong_boxes()
+            rough = FrameDifference(_every_eighth_row(other.change.picture), sample).strong_boxes()
             if any(box[2] - box[0] > change.picture.width // 3 for box in rough):
                 continue
-            difference = Difference(other.change.picture, change.picture)
+            difference = FrameDifference(other.change.picture, change.picture)
             boxes = difference.strong_boxes()
             touching = any(shared_area(box, new) for box in boxes for new in change.boxes)
             if len(boxes) <= 4 and not touching and not self._large(boxes + difference.faint_boxes()):
@@ -188,7 +192,7 @@ class _Chooser:
 
     def result(self) -> Keyframes:
         chosen: list[int] = []
-        final = max(self._seen)
+        final = max(each.number for each in self._pool if each.rank not in (Rank.SMALL, Rank.PASSING))
 
         def take(numbers: list[int]) -> None:
             while numbers and len(chosen) < self._most:
@@ -210,14 +214,14 @@ class _Chooser:
 
 def _fades_on(large: FrameChange, change: FrameChange) -> bool:
     """Whether the area of a large change is still shifting faintly, so that a later frame is clearer."""
-    faint = Difference(large.picture, change.picture).faint_boxes()
+    faint = FrameDifference(large.picture, change.picture).faint_boxes()
     shifted = sum(shared_area(box, other) for box in large.boxes for other in faint)
     return 2 * shifted > sum(map(box_area, large.boxes))
 
 
 def _is_touched_up(change: FrameChange, after: FrameChange) -> bool:
     """Whether the next large change alters only a little of the picture, which a fade never does."""
-    boxes = Difference(change.picture, after.picture).faint_boxes() + after.boxes
+    boxes = FrameDifference(change.picture, after.picture).faint_boxes() + after.boxes
     return 8 * sum(map(box_area, boxes)) < change.picture.width * change.picture.height
 
 
@@ -225,7 +229,7 @@ def _is_undone(before: FrameChange, change: FrameChange, after: FrameChange) -> 
     """Whether the next large change puts back nearly all that this one altered."""
     box = enclosing(change.boxes)
     old, now, new = (crop(each.picture, box) for each in (before, change, after))
-    return 3 * Difference(old, new).strong_cells() < Difference(old, now).strong_cells()
+    return 3 * FrameDifference(old, new).strong_cells() < FrameDifference(old, now).strong_cells()
 
 
 def _every_eighth_row(image: Image) -> Image:
