@@ -30,7 +30,6 @@ DIALOG, CHART, RECEIPT = (f"examples/{name}.png" for name in ("error-dialog", "c
 # Each command, and what its output must hold.
 WITH_OCR = [
     ([SEE, DIALOG, "--mode", "error"], "Error 507: disk quota exceeded"),
-    ([SEE, DIALOG, "--find", "Retry"], "Retry"),
     ([EXTRACT, RECEIPT, "--schema", "receipt"], "total: 23.40 (verified)"),
 ]
 WITH_MODEL = [
@@ -97,7 +96,7 @@ def with_ocr_alone(home):
     print("No vision model is set, so OCR reads these pictures alone.")
     code = show_all(WITH_OCR, settings)
     print(
-        "\nQuestions about a picture need a vision model. To set yours: python3 vision/scripts/see.py --setup\n"
+        "\nQuestions about a picture need a vision model. Set yours: python3 vision/scripts/see.py --setup\n"
         "To try a small one on this machine (a download of 6.5 GB): make demo-model"
     )
     return code

@@ -153,6 +153,7 @@ def test_ocr_disputes_only_what_it_reads_again_enlarged():
 
 def test_ocr_is_not_believed_about_a_letter_among_digits():
     assert statuses("Code 41005", page_of("Code 41O05", confidence=0.9)) == {"41005": "unseen"}
+    assert statuses("in 0_head.png", page_of("in @_head.png", confidence=0.9)) == {"0_head.png": "unseen"}
     assert statuses("Code 41O05", page_of("Code 41005", confidence=0.9)) == {"41O05": "disputed"}
 
 

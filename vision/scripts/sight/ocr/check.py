@@ -9,10 +9,9 @@ from difflib import SequenceMatcher
 from typing import NamedTuple, TypedDict
 
 from sight.ocr.context import Mention, Surroundings, figure, is_arithmetic
-from sight.ocr.matching import Place, TextIndex, squeezed
-from sight.ocr.page import PageText
+from sight.ocr.matching import Occurrence, TextIndex, squeezed
+from sight.ocr.page import PARTLY_UNREAD, PageText, Words, joined
 from sight.ocr.strings import string_spans
-from sight.raster.boxes import enclosing
 from sight.raster.image import Box
 from sight.text import clip
 
@@ -22,7 +21,7 @@ _MOST_MENTIONS, _MOST_REREADS, _MOST_WARNINGS = 1500, 40, 10
 _SURE = 0.9  # a word read with this confidence needs no second look to confirm
 _FAIR = 0.6
 _SHORT = 2  # any page has a number this short, or one like it
-_LOOKALIKES = ("0Oo", "1lI|", "cC", "kK", "pP", "sS", "uU", "vV", "wW", "xX", "yY", "zZ")
+_LOOKALIKES = ("0Oo", "1lI|", "lL", "cC", "kK", "pP", "sS", "uU", "vV", "wW", "xX", "yY", "zZ")
 
 
 class CheckedString(TypedDict):
@@ -35,7 +34,7 @@ class CheckedString(TypedDict):
 
 class _Candidate(NamedTuple):
     picture: int
-    place: Place
+    place: Occurrence
     text: str  # squeezed
 
 
@@ -184,7 +183,7 @@ class _Checker:
                 return {**self._entry(mention, "confirmed", twin), "ocr": mention.text}
             return _unseen(mention.text)
         confidence = max(first, again[1])
-        needed = _SURE if self._pages[twin.picture].unread_share > 0.2 else _FAIR
+        needed = _SURE if self._pages[twin.picture].unread_share > PARTLY_UNREAD else _FAIR
         edits = _edits(wanted, twin.text) & _edits(wanted, again[0])
         if confidence >= needed and any(
             from_layer or _is_telling(wanted, *edit, confidence) for edit in edits
@@ -194,23 +193,18 @@ class _Checker:
 
     def _look_again(self, candidate: _Candidate, wanted: str) -> tuple[str, float] | None:
         """What stands in the candidate's place when each of its lines is enlarged, and how sure that is."""
-        lines = []
-        for words in self._indexes[candidate.picture].words_at(*candidate.place[1:]):
-            key = candidate.picture, enclosing([word.box for word in words])
+        lines: list[Words] = []
+        first = self._indexes[candidate.picture]
+        for words in first.words_at(*candidate.place[1:]):
+            # A cut through the next word leaves a stroke that would be read as part of this one.
+            line = next(line for line in first.lines if words[0] in line)
+            at = line.index(words[0])
+            key = candidate.picture, joined(line[max(0, at - 1) : at + len(words) + 1]).box
             if key not in self._second_looks and len(self._second_looks) < _MOST_REREADS:
                 self._second_looks[key] = self._reread(*key)
-            page = self._second_looks.get(key)
-            left, top, right, bottom = key[1]
-            lines += [
-                [
-                    word
-                    for word in line
-                    if 2 * top < word.box[1] + word.box[3] < 2 * bottom
-                    and word.box[0] < right
-                    and left < word.box[2]
-                ]
-                for line in (page.line_words if page else ())
-            ]
+            if page := self._second_looks.get(key):
+                box = joined(words).box
+                lines += [[word for word in line if _lies_in(word.box, box)] for line in page.line_words]
         index = TextIndex(lines)
         places = index.places(wanted, _slips(wanted) + 1)
         if not places:
@@ -233,17 +227,21 @@ class _Checker:
         }
 
 
+def _lies_in(word: Box, box: Box) -> bool:
+    return 2 * box[1] < word[1] + word[3] < 2 * box[3] and word[0] < box[2] and box[0] < word[2]
+
+
 def _slips(wanted: str) -> int:
     return 1 if len(wanted) < 12 else 2 if len(wanted) < 30 else 3
 
 
-def _least_confidence(index: TextIndex, place: Place) -> float:
+def _least_confidence(index: TextIndex, place: Occurrence) -> float:
     """An engine that gives no confidence counts as fairly sure, so it always looks twice."""
     words = [word for line in index.words_at(place.start, place.end) for word in line]
     return min(_FAIR if word.confidence is None else word.confidence for word in words)
 
 
-def _is_one_string(text: str, index: TextIndex, place: Place) -> bool:
+def _is_one_string(text: str, index: TextIndex, place: Occurrence) -> bool:
     """Two neighbours, such as 12 and 50, are not the string 1250. A long one may wrap, or be split by OCR."""
     pieces = index.printed(place.start, place.end).split()
     if len(text) < 20 and " " not in text and len(index.words_at(place.start, place.end)) > 1:
@@ -277,14 +275,16 @@ def _is_telling(said: str, start: int, end: int, read: str, confidence: float) -
         r"\d.?\d|^.?\d", said[max(0, start - 1) : end + 1]
     ):
         return confidence >= 0.97  # a dot, a comma or a quote is a few pixels
-    if len(own) == len(read) == 1 and any(own in group and read in group for group in _LOOKALIKES):
+    is_lookalike = any(own in group and read in group for group in _LOOKALIKES)
+    if len(own) == len(read) == 1 and (is_lookalike or (own.isdigit() and not read.isdigit())):
         beside = [
             _kind(char) for char in said[max(0, start - 2) : start] + said[end : end + 2] if char.isalnum()
         ]
         fit = beside.count(_kind(read)) - beside.count(_kind(own))
-        return (fit > 0 and (start > 0 or not own.isupper() or read.isdigit())) or (
-            confidence >= 0.97 and {own, read} != {"l", "I"}
-        )
+        is_initial = start == 0 and own.isupper() and not read.isdigit()
+        # Tesseract reads v1 as vi, and a slashed 0 as @. So only a digit deep inside a word is doubted.
+        fits = fit >= 3 if own.isdigit() else fit > 0 and not is_initial
+        return fits or (confidence >= 0.97 and {own, read} != {"l", "I"})
     return True
 
 

@@ -6,7 +6,7 @@ import re
 from itertools import combinations
 
 from sight.ocr.languages import UNSPACED
-from sight.ocr.matching import Place, TextIndex
+from sight.ocr.matching import Occurrence, TextIndex
 from sight.ocr.page import PageText
 
 _TERM = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+(?:[.,:/-]\d+)*")
@@ -63,7 +63,7 @@ class Surroundings:
         self._row_of = [at for at, row in enumerate(page.rows) for _ in row]
         self._nearby: dict[int, dict[str, float]] = {}
 
-    def shared(self, mention: Mention, place: Place) -> dict[str, float]:
+    def shared(self, mention: Mention, place: Occurrence) -> dict[str, float]:
         """The words that are near both, each with a weight of up to 1."""
         before, after = self._rest_of_line(place)
         near = dict(self._near_line(self._index.owners[place.start][0]))
@@ -72,7 +72,7 @@ class Surroundings:
                 near[term] = max(near.get(term, 0), 1 if distance == 0 else 0.8)
         return {term: weight * near[term] for term, weight in mention.weights.items() if term in near}
 
-    def has_same_neighbour(self, mention: Mention, place: Place) -> bool:
+    def has_same_neighbour(self, mention: Mention, place: Occurrence) -> bool:
         """As in "line 42" and "line 47"."""
         before, after = self._rest_of_line(place)
         line = self._index.owners[place.start][0]
@@ -81,7 +81,7 @@ class Surroundings:
         pairs = ((mention.before, before), (mention.after, after))
         return any(said and printed and said[0] == printed[0] for said, printed in pairs)
 
-    def _rest_of_line(self, place: Place) -> tuple[list[str], list[str]]:
+    def _rest_of_line(self, place: Occurrence) -> tuple[list[str], list[str]]:
         owners = self._index.owners
         first, last = place.start, place.end
         while first and owners[first - 1][0] == owners[place.start][0]:

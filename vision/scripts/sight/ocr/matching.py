@@ -24,7 +24,7 @@ _AFTER_TOKEN = re.compile(
 )
 
 
-class Place(NamedTuple):
+class Occurrence(NamedTuple):
     """Where a string is in a `TextIndex`, and how many characters differ."""
 
     distance: int
@@ -52,7 +52,7 @@ class TextIndex:
                 parts.append(lower(text) if ignore_case else text)
         self.text = "".join(parts)
 
-    def places(self, wanted: str, slips: int = 0, whole: bool = True) -> list[Place]:
+    def places(self, wanted: str, slips: int = 0, whole: bool = True) -> list[Occurrence]:
         """Where a squeezed string is, with at most `slips` differences. Closest first; none overlap."""
         spans = {
             (start, end)
@@ -63,7 +63,7 @@ class TextIndex:
             if (end in self.ends if whole else end <= len(self.text))
         }
         found = (
-            Place(edit_distance(wanted, self.text[start:end], slips), start, end) for start, end in spans
+            Occurrence(edit_distance(wanted, self.text[start:end], slips), start, end) for start, end in spans
         )
         kept, taken = [], set[int]()
         for place in sorted(

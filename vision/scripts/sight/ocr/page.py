@@ -96,7 +96,7 @@ def is_speck(words: Words) -> bool:
 
 def unread_warning(page: PageText) -> str | None:
     """What to tell a user who gets this text and nothing else, if much of the page is missing from it."""
-    if page.unread_share <= PARTLY_UNREAD:
+    if page.unread_share <= PARTLY_UNREAD / 2:
         return None
     return (
         f"warning: OCR ({page.engine}) could not read about {page.unread_share:.0%} of the text. "

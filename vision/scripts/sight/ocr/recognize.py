@@ -127,7 +127,12 @@ def _sorted_out(found: Recognized, legible: float) -> tuple[list[Words], list[Wo
 
 def _is_icon(word: PlacedText, least_confidence: float) -> bool:
     is_unsure = word.confidence is not None and word.confidence < least_confidence
-    return is_unsure and len(word.text) <= 2 and word.text.isascii() and not re.search(r"[\d$%-]", word.text)
+    return (
+        is_unsure
+        and len(word.text) <= 2
+        and word.text.isascii()
+        and not re.search(r"[\d$%:;,.=-]", word.text)
+    )
 
 
 def _without_lone_characters(words: Words, unread: list[Words]) -> Words:
@@ -152,6 +157,6 @@ def _is_text(words: Words, legible: float, scripts: set[str]) -> bool:
         return False
     # Tesseract is unsure of any long path or code, right or wrong.
     has_code = any(
-        re.fullmatch(r"(?=.*\d.*\d|.*\w/\w.*[./]\w)[\w./:=@+?&%#-]{12,}", word.text) for word in words
+        len(word.text) >= 12 and len(re.findall(r"\d|\w[_/.]\w", word.text)) >= 3 for word in words
     )
     return line.confidence is None or line.confidence >= legible or has_code

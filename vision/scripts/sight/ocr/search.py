@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from sight.ocr.languages import UNSPACED
-from sight.ocr.matching import Place, TextIndex, lower, squeezed
+from sight.ocr.matching import Occurrence, TextIndex, lower, squeezed
 from sight.ocr.page import PageText, height_of, joined
 from sight.raster.boxes import box_area, enclosing, overlap, shared_area
 from sight.raster.image import Box
@@ -60,7 +60,7 @@ def find_label(page: PageText, what: str, loose: bool = False) -> list[PlacedTex
     ]
 
 
-def _is_one_label(index: TextIndex, place: Place, label: str) -> bool:
+def _is_one_label(index: TextIndex, place: Occurrence, label: str) -> bool:
     """Its words are split as the label's are, and lie on one line or wrap to the next."""
     if len(index.printed(place.start, place.end).split()) > len(label.split()) and label.isascii():
         return False
@@ -71,7 +71,7 @@ def _is_one_label(index: TextIndex, place: Place, label: str) -> bool:
     )
 
 
-def _stands_alone(index: TextIndex, place: Place) -> bool:
+def _stands_alone(index: TextIndex, place: Occurrence) -> bool:
     """Its line has nothing else but a count, or an icon that was read as a character."""
     first, last = index.owners[place.start][0], index.owners[place.end - 1][0]
     start = next((at + 1 for at in range(place.start - 1, -1, -1) if index.owners[at][0] != first), 0)
