@@ -80,7 +80,7 @@ def test_a_picture_has_its_tiles_boxes_fields_and_trace(run, home, tmp_path):
     assert "3 pictures, 2 fields to review, 2 pictures not available" in result.out
     page = Page(tmp_path / "r.html")
     assert page.boxes("tile") == [[0, 100, 400, 100]] and page.boxes("box") == [[100, 120, 200, 40]]
-    assert page.text.index("Total, item 1 name are in doubt: plain.") < page.text.index("check plain")
+    assert page.text.index("Total and item 1 name are in doubt: plain.") < page.text.index("check plain")
     for text in ("prompt plain", "raw plain", "note plain", "error plain", "check plain", "A grey cat."):
         assert text in page.text
     assert "2 calls, 3.0 s, 912 tokens" in page.text
@@ -137,7 +137,7 @@ def test_a_file_that_failed_is_listed_from_the_store_too(run, tmp_path):
     cause = run("extract", "cut.png", "--schema", "receipt").json["error"]
     run("recall", "report", "-o", "r.html")
     text = Page(tmp_path / "r.html").text
-    assert "1 file could not be read" in text and cause in text
+    assert "1 file could not be read" in text and cause.removeprefix("cut.png: ") in text
 
 
 def test_a_released_records_candidates_are_shown_in_the_views_that_gave_them(run, home, tmp_path):
@@ -161,6 +161,17 @@ def test_a_released_records_candidates_are_shown_in_the_views_that_gave_them(run
     page = Page(tmp_path / "r.html")
     assert [one["viewbox"] for one in page.all("svg", "close")] == ["0 0 400 100", "0 100 400 100"]
     assert page.boxes("box") == [[0, 0, 400, 100], [0, 100, 400, 100]]
+
+
+def test_a_number_on_the_picture_hides_no_other_value(recall_from, tmp_path):
+    (tmp_path / "a.png").write_bytes(receipt())
+    fields = {
+        "currency": doubt("USD", box=[200, 50, 240, 70]),
+        "total": field("5.15", box=[245, 50, 300, 70]),
+    }
+    recall_from([record("a.png", image=image_id(receipt()), **fields)], "report", "-o", "r.html")
+    (circle,) = Page(tmp_path / "r.html").all("circle")
+    assert int(circle["cx"]) + int(circle["r"]) <= 200 and circle["cy"] == "60"
 
 
 def test_a_value_that_an_upgrade_changed_says_so(recall_from, tmp_path):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from sight.records.collection import type_of
+from sight.records.collection import as_date, type_of
 from sight.records.corrections import correction_note
 from sight.records.report.figure import Figure, Mark
 from sight.records.report.markup import Markup, sentence, tag
@@ -109,6 +109,8 @@ def other_answers(group: str, has_options: bool) -> Markup:
 def _reading(doubt: Doubt, index: int) -> Iterator[Markup | None]:
     option = doubt.options[index]
     yield tag("span.value", option.value)
+    if len(doubt.options) > 1 and (day := as_date(option.value)):
+        yield tag("span", f"{day.day} {day:%B}")  # 04-07 and 07-04 are easy to mix up
     yield _printed(option.text, option.value)
     readers = ", ".join("OCR" if one == "ocr" else f"model ({one})" for one in option.readers)
     label = tag("b", doubt.label(index), " ") if len(doubt.options) > 1 else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from sight.errors import VisionError
@@ -19,6 +19,7 @@ from sight.views.untouched import fits_as_it_is
 
 MAX_SIDE = 4000
 _PIXELS_PER_BYTE = 4
+_MAX_AVOIDED = 300  # boxes that a label is kept clear of
 # The largest sizes of close-ups, in CSS pixels.
 _DOUBT, _ROUGH_DOUBT, _SETTLED = (400, 96), (400, 300), (260, 40)
 
@@ -57,7 +58,7 @@ class Figure:
             href=f"data:{view.mime};base64,{base64.b64encode(view.data).decode()}",
         )
 
-    def draw(self, title: str, tiles: Iterable[tuple[str, Box]], marks: Iterable[Mark]) -> Markup:
+    def draw(self, title: str, tiles: Iterable[tuple[str, Box]], marks: Sequence[Mark]) -> Markup:
         return tag(
             "svg.picture",
             tag("use", href=f"#{self.name}"),
@@ -76,7 +77,7 @@ class Figure:
         line = min(right - left, bottom - top) if place.is_exact else 0
         if in_doubt and line:
             is_short = right - left < 8 * line
-            width = min(self.width, 18 * line if is_short else right - left + 2 * line)
+            width = min(self.width, 21 * line if is_short else right - left + 2 * line)
             # A label stands to the left of its figure.
             left = max(0, min(right + line, self.width) - width)
             right, top, bottom = left + width, top - line, bottom + line
@@ -105,33 +106,30 @@ class Figure:
     def _is_small(self, place: Place) -> bool:
         return area(place.box) <= self.width * self.height / 2
 
-    def _marks(self, marks: Iterable[Mark]) -> Iterator[Markup]:
-        """Draws each box, with its label beside it and clear of the labels before."""
-        radius = round(self.width / 38, 1)
-        taken: list[tuple[float, float]] = []
+    def _marks(self, marks: Sequence[Mark]) -> Iterator[Markup]:
+        radius = math.ceil(self.width / 38)
+        taken = [mark.place.box for mark in marks if mark.place.is_exact]
         for key, label, status, place in marks:
-            left, top, right, bottom = place.box
             parts = [_rectangle("rect.box", place.box)]
             if label and self._is_small(place):
-                if not place.is_exact:
-                    x, y, step = right - 1.2 * radius, top + 1.2 * radius, -2.1 * radius
-                elif left > 2.4 * radius and right > self.width - 4.5 * radius:
-                    x, y, step = left - 1.3 * radius, (top + bottom) / 2, -2.1 * radius
-                else:
-                    x, y, step = (
-                        min(right + 1.3 * radius, self.width - radius),
-                        (top + bottom) / 2,
-                        2.1 * radius,
-                    )
-                while any(math.dist((x, y), other) < 1.9 * radius for other in taken[-20:]):
-                    x += step
-                taken.append((x, y))
-                x, y = round(x, 1), round(y, 1)
-                parts.append(tag("circle", cx=x, cy=y, r=radius))
-                parts.append(
-                    tag("text", label, x=x, y=y, font_size=round(radius * min(1.2, 2.1 / len(label)), 1))
-                )
+                x, y = self._label_centre(place, radius, taken[-_MAX_AVOIDED:])
+                taken.append((x - radius, y - radius, x + radius, y + radius))
+                size = round(radius * min(1.2, 2.1 / len(label)), 1)
+                parts += [tag("circle", cx=x, cy=y, r=radius), tag("text", label, x=x, y=y, font_size=size)]
             yield tag(f"g.mark.{status}" + ".rough" * (not place.is_exact), parts, data_mark=key)
+
+    def _label_centre(self, place: Place, radius: int, taken: Sequence[Box]) -> tuple[int, int]:
+        """The nearest spot beside a box, or in a view's corner, that hides no value and no other label."""
+        left, top, right, bottom = place.box
+        steps = [radius + 3 + (2 * radius + 1) * n for n in range(8)]
+        if place.is_exact:
+            y, places = (top + bottom) // 2, [x for step in steps for x in (right + step, left - step)]
+        else:
+            y, places = top + steps[0], [right - step for step in steps]
+        places = [x for x in places if radius <= x <= self.width - radius] or [self.width - radius]
+        row = [box for box in taken if box[1] < y + radius * 0.6 and y - radius * 0.6 < box[3]]
+        free = (x for x in places if not any(box[0] < x + radius and x - radius < box[2] for box in row))
+        return next(free, places[0]), y
 
 
 def find_source(archive: Archive, image: str, name: str) -> Source | None:

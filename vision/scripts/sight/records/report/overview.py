@@ -70,10 +70,8 @@ def _heading(record_set: RecordSet, listed: Sequence[Listed]) -> Markup:
 
 
 def _unread(lines: Sequence[Record], key: str) -> Markup:
-    rows = [
-        tag("li", tag("b", line["source"] or line["image"]), " ", tag("span", str(line[key])))
-        for line in lines
-    ]
+    causes = ((line["source"] or line["image"], str(line[key])) for line in lines)
+    rows = [tag("li", tag("b", name), " ", cause.removeprefix(f"{name}: ")) for name, cause in causes]
     return tag("ul.scrolls", rows)
 
 

@@ -41,9 +41,15 @@ def build_report(
     """Returns the HTML, the pictures' source files and a summary. `other_images` have no record."""
     records = {record["image"]: record for record in record_set.records}
     duplicates = duplicates_by_image(record_set.records)
+    names = {image: str(record.get("source") or "") for image, record in records.items()}
     images = sorted(
         dict.fromkeys([*records, *other_images]),
-        key=lambda image: (not review_count(records.get(image)), image not in duplicates),
+        key=lambda image: (
+            not review_count(records.get(image)),
+            image not in duplicates,
+            image not in records,
+            names.get(image, ""),
+        ),
     )
     anchors = {image: f"p{number}" for number, image in enumerate(images[:limit], 1)}
     cards, pictures, sources, missing, last_note = [], [], {}, 0, time.monotonic()

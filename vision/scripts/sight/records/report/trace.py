@@ -33,10 +33,11 @@ def _causes(doubts: Sequence[Doubt]) -> list[Markup]:
     titles: dict[str, list[str]] = {}
     for doubt in doubts:
         titles.setdefault("; ".join(doubt.reasons), []).append(doubt.title.lower())
-    return [
-        tag("li", sentence(f"{', '.join(names)} {'is' if len(names) == 1 else 'are'} in doubt: {reason}"))
-        for reason, names in titles.items()
-    ]
+    causes = []
+    for reason, (*others, last) in titles.items():
+        subject = f"{', '.join(others)} and {last} are" if others else f"{last} is"
+        causes.append(tag("li", sentence(f"{subject} in doubt: {reason}")))
+    return causes
 
 
 def readers_of(record: Record) -> str:
