@@ -114,15 +114,6 @@ class PageReader:
             return len(views) <= most
         return len(views) <= min(most, MOST_PICTURES) and sum(len(view.data) for view in views) <= BYTE_BUDGET
 
-    def read_whole(self, task: str, **options: Any) -> Reply:
-        """One reply about everything: from one request if that is possible, else from notes on the parts."""
-        reply = self.read_together(task, **options)
-        if reply is None:
-            from sight.see.notes import answer_from_notes
-
-            reply = answer_from_notes(self, task, **options)
-        return reply
-
     def read_together(self, task: str, **options: Any) -> Reply | None:
         """One request with every view in it. None if they are too many for that."""
         views = [view for plan in self.plans for view in plan.views]

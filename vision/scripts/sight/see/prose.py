@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from sight.see.page_reader import PageReader
 from sight.see.query import Answer, task_prompt
+from sight.see.whole import read_whole
 
 
 def read(reader: PageReader) -> Answer:
@@ -12,4 +13,4 @@ def read(reader: PageReader) -> Answer:
 
 
 def read_prose(reader: PageReader, task: str) -> str:
-    return reader.read_whole(task).text
+    return read_whole(reader, task).text

@@ -9,6 +9,7 @@ from sight.prompts import paragraphs
 from sight.see.markdown import markdown_table
 from sight.see.page_reader import PageReader
 from sight.see.query import Answer, task_prompt
+from sight.see.whole import read_whole
 
 _CAPTIONS = ("title", "kind", "x_axis", "y_axis")
 _COLUMNS = ("series", "label", "value")
@@ -20,7 +21,7 @@ _SCHEMA = record(
 
 def read(reader: PageReader) -> Answer:
     reader.plan()
-    reply = reader.read_whole(task_prompt(reader.query), schema=_SCHEMA)
+    reply = read_whole(reader, task_prompt(reader.query), schema=_SCHEMA)
     whole = recover_json(reply.text)
     chart = whole if isinstance(whole, dict) else {}
     points = [_point(item) for item in whole_objects(reply.text, "value")]

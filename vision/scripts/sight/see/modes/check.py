@@ -10,9 +10,9 @@ from sight.model.json_reply import whole_objects
 from sight.model.json_schema import INTEGER, TEXT, record, records
 from sight.prompts import paragraphs, prompt
 from sight.raster.boxes import enclosing, padded
-from sight.see.notes import conclude
 from sight.see.page_reader import PageReader, Part
 from sight.see.query import Answer
+from sight.see.whole import conclude
 from sight.text import clip, counted
 
 PASS, FAIL, UNSURE = "pass", "fail", "cannot tell"

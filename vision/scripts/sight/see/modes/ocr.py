@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 
 from sight.see.page_reader import PageReader, Part
 from sight.see.query import Answer, task_prompt
+from sight.see.whole import read_whole
 from sight.views.boxes import format_box
 from sight.views.tiling import FOLD
 
@@ -17,7 +18,7 @@ def read(reader: PageReader) -> Answer:
     reader.plan(FOLD)
     task = task_prompt(reader.query)
     if not reader.tiled or len(reader.plans) > 1:
-        return Answer(reader.read_whole(task).text)
+        return Answer(read_whole(reader, task).text)
     # Code joins the transcripts. A model would have to write them all out again, and could drop lines.
     parts = reader.read_parts([[tile] for tile in reader.plans[0].tiles], lambda views: task)
     result = Answer(join_transcripts(parts))

@@ -1,8 +1,6 @@
-"""One answer about what is too large for one request: notes on each part, then one reply from the notes."""
+"""One reply about everything: from one request if that is possible, else from notes on each part."""
 
 from __future__ import annotations
-
-from typing import Any
 
 from sight.errors import BudgetError, EndpointError
 from sight.model.reply import Reply
@@ -10,10 +8,18 @@ from sight.prompts import paragraphs, prompt
 from sight.see.page_reader import PageReader
 from sight.text import clip
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 MOST_NOTE_CHARACTERS = 100_000  # about 30,000 tokens, which every current model takes
 
 
-def answer_from_notes(reader: PageReader, task: str, **options: Any) -> Reply:
+def read_whole(reader: PageReader, task: str, **options: Any) -> Reply:
+    return reader.read_together(task, **options) or _from_notes(reader, task, **options)
+
+
+def _from_notes(reader: PageReader, task: str, **options: Any) -> Reply:
     # Notes are prose, whatever form the answer must have.
     request = task.partition("\nReply with JSON only")[0] if "schema" in options else task
     reader.parts = reader.read_parts(
