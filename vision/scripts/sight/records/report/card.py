@@ -10,7 +10,7 @@ from sight.records.corrections import correction_note
 from sight.records.report.doubts import find_doubts, question, title_of
 from sight.records.report.figure import Figure, Mark, find_source
 from sight.records.report.markup import Markup, sentence, tag
-from sight.records.report.places import Places
+from sight.records.report.places import Locations
 from sight.records.report.trace import readers_of, trace
 from sight.records.times import show_time
 from sight.runner.processes import ProcessPool
@@ -31,7 +31,7 @@ class Card:
         stored = archive.stored_image(image)
         asked = self._answers[0].body["source"] if self._answers else image
         self.source = str((record or {}).get("source") or (stored.name if stored else asked))
-        self._places = Places(self._calls)
+        self._places = Locations(self._calls)
         self._doubts = find_doubts(record, self._places) if record else []
         self._verified = {
             path: Mark(f"v{number}", "", VERIFIED, place)

@@ -9,7 +9,7 @@ from sight.records.collection import as_date, type_of
 from sight.records.corrections import correction_note
 from sight.records.report.figure import Figure, Mark
 from sight.records.report.markup import Markup, sentence, tag
-from sight.records.report.places import Option, Place, Places
+from sight.records.report.places import Location, Locations, Option
 from sight.store.merge import REVIEW, Field, Record, item_path
 from sight.text import clip
 
@@ -22,7 +22,7 @@ class Doubt(NamedTuple):
     title: str
     field: Field
     options: list[Option]
-    place: Place | None  # of the field, for when no value was read
+    place: Location | None  # of the field, for when no value was read
 
     @property
     def reasons(self) -> list[str]:
@@ -39,7 +39,7 @@ class Doubt(NamedTuple):
                 yield Mark(self.label(index), self.label(index), REVIEW, place)
 
 
-def find_doubts(record: Record, places: Places) -> list[Doubt]:
+def find_doubts(record: Record, places: Locations) -> list[Doubt]:
     """Those with a value to choose come first; line items follow the record's own fields."""
     named = [(name, title_of(name), field) for name, field in record["fields"].items()]
     for number, row in enumerate(record.get("items") or (), 1):
@@ -65,7 +65,7 @@ def question(doubt: Doubt, anchor: str, figures: Mapping[int, Figure], is_open: 
     field, group = doubt.field, f"{anchor}-{doubt.number}"
     cause, *further = doubt.reasons
 
-    def close_up(place: Place | None) -> Markup | None:
+    def close_up(place: Location | None) -> Markup | None:
         figure = figures.get(place.page) if place else None
         return figure.close_up(place, in_doubt=True) if figure and place else None
 

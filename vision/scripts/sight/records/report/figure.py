@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sight.errors import VisionError
 from sight.raster.image import Box
 from sight.records.report.markup import Markup, tag
-from sight.records.report.places import Place, area
+from sight.records.report.places import Location, area
 from sight.store.archive import Archive
 from sight.views.picture import Picture
 from sight.views.source import Source, from_bytes, load
@@ -30,7 +30,7 @@ class Mark(NamedTuple):
     key: str
     label: str
     status: str
-    place: Place
+    place: Location
 
 
 class Figure:
@@ -69,7 +69,7 @@ class Figure:
             aria_label=title,
         )
 
-    def close_up(self, place: Place, in_doubt: bool) -> Markup | None:
+    def close_up(self, place: Location, in_doubt: bool) -> Markup | None:
         """A doubtful value is shown with its box and the rest of its line, which says what it is."""
         if not (in_doubt or (place.is_exact and self._is_small(place))):
             return None
@@ -103,7 +103,7 @@ class Figure:
             aria_label="close-up of where it was read",
         )
 
-    def _is_small(self, place: Place) -> bool:
+    def _is_small(self, place: Location) -> bool:
         return area(place.box) <= self.width * self.height / 2
 
     def _marks(self, marks: Sequence[Mark]) -> Iterator[Markup]:
@@ -118,7 +118,7 @@ class Figure:
                 parts += [tag("circle", cx=x, cy=y, r=radius), tag("text", label, x=x, y=y, font_size=size)]
             yield tag(f"g.mark.{status}" + ".rough" * (not place.is_exact), parts, data_mark=key)
 
-    def _label_centre(self, place: Place, radius: int, taken: Sequence[Box]) -> tuple[int, int]:
+    def _label_centre(self, place: Location, radius: int, taken: Sequence[Box]) -> tuple[int, int]:
         """The nearest spot beside a box, or in a view's corner, that hides no value and no other label."""
         left, top, right, bottom = place.box
         steps = [radius + 3 + (2 * radius + 1) * n for n in range(8)]

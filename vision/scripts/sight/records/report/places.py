@@ -10,7 +10,7 @@ from sight.store.archive import Call
 from sight.store.merge import Field, candidates_of
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     """The value's own box if `is_exact`, otherwise that of the view which it was read from."""
 
     box: Box
@@ -22,22 +22,22 @@ class Option(NamedTuple):
     value: str
     text: str | None
     readers: list[str]
-    place: Place | None
+    place: Location | None
 
 
-class Places:
+class Locations:
     def __init__(self, calls: Sequence[Call]) -> None:
         # Skip calls about several pictures: their views do not record which picture they came from.
         views = (
             v for call in calls if len(call.body.get("images", ())) == 1 for v in call.body.get("views") or ()
         )
         self.views = {
-            Place(box, view.get("page") or 1, False): str(view["label"])
+            Location(box, view.get("page") or 1, False): str(view["label"])
             for view in views
             if (box := as_box(view.get("box")))
         }
 
-    def of_field(self, field: Field) -> Place | None:
+    def of_field(self, field: Field) -> Location | None:
         return self._find(field, [field.get("view")])
 
     def options(self, field: Field) -> list[Option]:
@@ -57,7 +57,7 @@ class Places:
             options.append(Option(str(value), str(read.get("text") or "") or None, readers, place))
         return options
 
-    def _find(self, read: dict[str, Any], labels: Iterable[object]) -> Place | None:
+    def _find(self, read: dict[str, Any], labels: Iterable[object]) -> Location | None:
         page = read["page"] if isinstance(read.get("page"), int) and read["page"] > 0 else None
         named = [one for one, label in self.views.items() if label in labels and page in (None, one.page)]
         view = min(named, key=lambda one: area(one.box), default=None)
@@ -65,10 +65,10 @@ class Places:
         if box is None:
             return view
         # A small model gives no box, so the field's box is that of the whole strip it was read from.
-        return Place(box, page or (view.page if view else 1), all(box != one.box for one in self.views))
+        return Location(box, page or (view.page if view else 1), all(box != one.box for one in self.views))
 
 
-def _holds(outer: Place, inner: Place) -> bool:
+def _holds(outer: Location, inner: Location) -> bool:
     a, b = outer.box, inner.box
     return outer.page == inner.page and a[0] <= b[0] and a[1] <= b[1] and a[2] >= b[2] and a[3] >= b[3]
 
