@@ -25,7 +25,7 @@ def measure_source(
         scale, reason = first_screen.scale, first_screen.scale_reason
     part = image if whole else ops.crop(image, box)
     if not ops.is_opaque(part):
-        notes.append("Transparent pixels were laid over white.")
+        notes.append("Transparent pixels were laid over white, so white print on them was not seen.")
     text = ocr.read(source, page, None if whole else box)
     words = [_moved(word, -box[0], -box[1]) for word in text.words] if text else []
     screen = measure_screen(part, scale, words, lossy)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from sight.measure.layout.fills import read_fill
+from sight.measure.layout.fills import DEEPEST_SHADOW, read_fill
 from sight.measure.layout.lookalikes import LARGEST_LETTER, drop_lookalikes, drop_thick_borders
 from sight.measure.layout.masks import Area
 from sight.measure.layout.outlines import (
@@ -12,7 +12,8 @@ from sight.measure.layout.outlines import (
     measure_sides,
     outline_share,
 )
-from sight.measure.layout.parts import LayoutBlock
+from sight.measure.layout.paint import distance
+from sight.measure.layout.parts import Fill, LayoutBlock
 from sight.measure.layout.scale import hairline_scale
 from sight.measure.layout.surfaces import smooth_areas
 from sight.raster.boxes import box_area
@@ -50,8 +51,12 @@ def _as_block(image: Image, area: Area, noise: int) -> LayoutBlock | None:
         return None
     block = LayoutBlock(area.box, read_fill(image, area, noise))
     block.boxlike = boxlike
-    if block.fill.is_uneven and (share < 0.9 or area.density() < 0.75):  # the sky of a photo, say
-        return None
+    if block.fill.is_uneven and (share < 0.9 or area.density() < 0.75):
+        darkest, lightest = block.fill.ends
+        large = shorter > 2 * LARGEST_LETTER and distance(darkest, lightest) <= 2 * DEEPEST_SHADOW
+        if not (large and has_straight_sides(area)):  # the sky of a photo, say
+            return None
+        block.fill = Fill("shaded", lightest)  # a page that shows only between cards and their shadows
     if boxlike:
         block.radii = radii
     elif (has_straight_sides(area) and area.density() > 0.05) or (share >= 0.55 and area.density() >= 0.7):

@@ -14,11 +14,15 @@ THICKEST_BAR = 20  # CSS pixels
 
 
 def join_blocks(blocks: list[LayoutBlock], size: tuple[int, int], scale: int) -> list[LayoutBlock]:
-    for start in (TOP, LEFT):
-        for chain in _chains(blocks, start):
+    members: set[LayoutBlock] = set()
+    merged: set[LayoutBlock] = set()
+    for start in (LEFT, TOP):  # cells into rows, then rows into a card or a table
+        for chain in _chains([block for block in blocks if block not in members], start):
             if group := _group(chain, start, size, scale):
-                merged = _merged_members(group, chain, start, scale)
-                blocks = [group, *(block for block in blocks if block not in merged)]
+                members.update(chain)
+                merged.update(_merged_members(group, chain, start, scale))
+                blocks = [group, *blocks]
+    blocks = [block for block in blocks if block not in merged]
     _settle_shared_borders(blocks)
     return blocks
 
@@ -88,10 +92,14 @@ def _merged_members(
         block.shadow = False
         for side in range(4):
             if group.borders[side] and abs(block.box[side] - group.box[side]) <= SLACK:
+                width = abs(block.box[side] - block.inner[side]) if side in (LEFT, RIGHT) else 0
+                block.radii = [
+                    max(0, r - width * (side in sides)) for r, sides in zip(block.radii, CORNER_SIDES)
+                ]
                 block.drop_border(side)
-    if start == LEFT and not _is_bar(chain, start, scale):
-        return []
-    return [block for block in alike if len(alike) == 1 or not any(block.borders[start::2])]
+    if _is_bar(chain, start, scale):
+        return alike
+    return [block for block in alike if start == TOP and len(alike) > 1 and not any(block.borders[TOP::2])]
 
 
 def _settle_shared_borders(blocks: list[LayoutBlock]) -> None:

@@ -9,7 +9,7 @@ from math import pi
 
 from sight.measure.layout.masks import Area, is_set, span
 from sight.measure.layout.outlines import WIDEST_BORDER, outline_points
-from sight.measure.layout.paint import distance, median_color, pixel
+from sight.measure.layout.paint import commonest, distance, median_color, pixel
 from sight.measure.layout.parts import LayoutBlock
 from sight.raster.boxes import box_area
 from sight.raster.image import Image
@@ -82,7 +82,9 @@ def _stands_out(image: Image, block: LayoutBlock, surfaces: list[int], scale: in
     clear = sum(is_set(surfaces, *point) for point in around)
     if not around:
         return True
-    if clear < (0.6 if shorter < 24 * scale else 0.4) * len(around):  # in a photo or an icon
+    if clear < (0.6 if shorter < 24 * scale else 0.4) * len(around):  # on a photo, or in an icon or a letter
+        if block.width < 1.5 * block.height and commonest(around.values())[1] > len(around) / 2:
+            return False
         return shorter >= SMALLEST_BUTTON * scale and distances[len(around) // 8] >= 24
     if distances[len(around) // 2] > 1:
         return True

@@ -40,13 +40,14 @@ def _depth_in_pixel(bare: float) -> float:
     return sqrt(bare / 2) if bare < 0.5 else 1 - sqrt((1 - bare) / 2)
 
 
-def _border_inset(image: Image, border: bytes, x: int, y: int, dx: int, dy: int) -> float | None:
-    """Where the diagonal meets the outside of a border, if that shows clearly and is near."""
+def _border_inset(image: Image, border: Border, x: int, y: int, dx: int, dy: int, limit: int) -> float | None:
+    """Where the diagonal meets the outside of a border, if that shows clearly within `limit` steps."""
     outside = pixel(image, x - dx, y - dy)
-    contrast = distance(outside, border) if outside else 0
-    for step in range(4 if contrast > 16 else 0):
-        color = pixel(image, x + step * dx, y + step * dy)
-        if distance(color, outside) > 0.05 * contrast + 2:
+    # A border of one pixel never quite fills a pixel on the curve.
+    contrast = distance(outside, border.color) * (0.8 if border.width == 1 else 1) if outside else 0
+    for step in range(limit if contrast > 16 else 0):
+        color = pixel(image, x + step * dx, y + step * dy) or outside
+        if distance(color, outside) > 0.03 * contrast + 1:
             return step + _depth_in_pixel(max(0, 1 - distance(color, outside) / contrast))
     return None
 
@@ -54,6 +55,9 @@ def _border_inset(image: Image, border: bytes, x: int, y: int, dx: int, dy: int)
 def _diagonal_inset(image: Image, area: Area, x: int, y: int, dx: int, dy: int, limit: int) -> float:
     """To a fraction of a pixel, since the pixel on the curve is a blend of both sides."""
     steps = next((step for step in range(limit) if area.has(x + step * dx, y + step * dy)), limit)
+    if dx == dy == 1 and area.has(x + steps + 1, y + steps + 1):
+        # An area takes in the pixel above and left of its core, which on a curve may be a blend.
+        steps += distance(pixel(image, x + steps, y + steps), pixel(image, x + steps + 1, y + steps + 1)) > 2
     beyond, outer, edge, first = (pixel(image, x + i * dx, y + i * dy) for i in range(steps - 3, steps + 1))
     if not steps or not edge:
         return 0.0
@@ -127,11 +131,12 @@ def measure_sides(image: Image, block: LayoutBlock, area: Area, surfaces: list[i
         border, inner = block.borders[sides[0]], block.radii[corner]
         if inner >= 0.8:
             block.radii[corner] += min(abs(edges[side] - area.box[side]) for side in sides)
-        # Inside a border little is left of a small radius, so it is better seen from the outside.
-        if border and border == block.borders[sides[1]] and inner < 3 and not noise:
-            inset = _border_inset(image, border.color, *start)
-            if inset is not None:
-                block.radii[corner] = inset / CORNER_INSET
+        # Inside a border little is left of a small radius, and a thin border blends with the fill.
+        if border and border == block.borders[sides[1]] and not noise:
+            expected = block.radii[corner] * CORNER_INSET
+            inset = _border_inset(image, border, *start, int(expected) + 4)
+            if inset is not None and (inner < 3 or abs(inset - expected) <= 1):
+                block.radii[corner] = min(inset / CORNER_INSET, block.width / 2, block.height / 2)
     return blur
 
 

@@ -15,7 +15,7 @@ class Border(NamedTuple):
 
 
 class Fill(NamedTuple):
-    """`kind` is flat, shaded (one colour, with shadows on it), gradient, photo or graphic."""
+    """`kind` is flat, shaded (one colour, with shadows on it), gradient, photo, graphic or transparent."""
 
     kind: str
     color: bytes  # the middle one, where there are several

@@ -1,24 +1,25 @@
-"""Finds the lines of text that are written over a photo."""
+"""Finds the lines of text that are written over a photo or a drawing."""
 
 from __future__ import annotations
 
 from sight.measure.layout.edges import edge_rows
 from sight.measure.layout.glyphs import read_glyphs
+from sight.measure.layout.masks import Area
 from sight.measure.layout.strokes import TALLEST_LETTER, ink_areas
 from sight.measure.layout.texts import GlyphLine, join_runs, letter_heights
 from sight.raster import ops
-from sight.raster.image import Box, Image
+from sight.raster.image import Image
 
 SHARP_EDGE = 36  # levels; print has such edges, and little in a photo that is meant to carry print does
 SMALLEST_BACKDROP = (120, 40)  # CSS pixels
 
 
-def lines_on_photo(image: Image, box: Box, ink: list[int], scale: int, noise: int) -> list[GlyphLine]:
-    left, top, right, bottom = box
+def lines_on_picture(image: Image, picture: Area, scale: int, noise: int) -> list[GlyphLine]:
+    left, top, right, bottom = picture.box
     if right - left < SMALLEST_BACKDROP[0] * scale or bottom - top < SMALLEST_BACKDROP[1] * scale:
         return []
-    edges = edge_rows(ops.crop(image, box), SHARP_EDGE)
-    sharp = [0, *((row >> 1 << left + 1) & ink[y] for y, row in enumerate(edges[1:], top + 1))]
+    edges = edge_rows(ops.crop(image, picture.box), SHARP_EDGE)
+    sharp = [0, *((row >> 1 << left + 1) & ink for row, ink in zip(edges[1:], picture.rows[1:]))]
     runs = []
     for area in ink_areas(sharp, 2 * scale - 1):
         x1, y1, x2, y2 = area.box

@@ -115,11 +115,8 @@ class LayoutReport:
             entry.update({"shaded": True} if fill.kind == "shaded" else {})
         else:
             entry.update(fill=None, kind=fill.kind)
-            entry.update(
-                zip(("from", "to"), map(self._hex, fill.ends))
-                if fill.ends
-                else {"tone": self._hex(fill.color)}
-            )
+            entry.update(zip(("from", "to"), map(self._hex, fill.ends)))
+            entry.update({"tone": self._hex(fill.color)} if fill.kind in ("photo", "graphic") else {})
             entry.update({} if fill.angle is None else {"angle": fill.angle})
         if max(radii) - min(radii) <= 1 + 0.15 * max(radii) and not (min(radii) == 0 and max(radii) > 1):
             entry["radius"] = self._css(sum(sorted(block.radii)[1:3]) / 2)

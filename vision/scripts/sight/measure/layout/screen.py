@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from sight.measure.layout.blocks import find_blocks
 from sight.measure.layout.glyphs import read_glyphs
 from sight.measure.layout.groups import join_blocks
-from sight.measure.layout.parts import LayoutBlock, LayoutText, ScreenPart, Stroke
-from sight.measure.layout.photos import lines_on_photo
+from sight.measure.layout.lookalikes import LARGEST_LETTER
+from sight.measure.layout.outlines import outline_points
+from sight.measure.layout.parts import Fill, LayoutBlock, LayoutText, ScreenPart, Stroke
+from sight.measure.layout.photos import lines_on_picture
 from sight.measure.layout.scale import guess_scale
 from sight.measure.layout.strokes import ink_areas, split_pictures, take_lines
 from sight.measure.layout.texts import (
@@ -26,6 +28,7 @@ from sight.raster.boxes import box_area, shared_area
 from sight.raster.image import Image
 from sight.raster.text_line import PlacedText
 
+WHITE = (255, 255, 255)
 JPEG_NOISE = 3  # levels by which lossy compression moves a flat colour
 SMALLEST_MARK, ICON_GAP = 5, 3  # CSS pixels
 _CELL = 128
@@ -47,7 +50,7 @@ def measure_screen(
     image: Image, scale: float | None = None, words: Sequence[PlacedText] = (), lossy: bool = False
 ) -> Screen:
     """`words` are an OCR engine's, in reading order. Transparent pixels are laid over white."""
-    image = ops.flatten(image, (255, 255, 255))
+    original, image = image, ops.flatten(image, WHITE)
     screen = _measure(image, max(1, round(scale)) if scale else None, lossy)
     reason = None
     if not scale:
@@ -62,7 +65,29 @@ def measure_screen(
         add_words(image, screen.texts, screen.icons, words, JPEG_NOISE if lossy else 0)
     even_sizes(screen.texts)
     _build_tree(screen)
+    _drop_patches_of_photos(screen)
+    if original.mode == "RGBA":
+        for block in screen.blocks:
+            if block.fill.color == bytes(WHITE) and _is_transparent(original, block):
+                block.fill = Fill("transparent", block.fill.color)
     return screen
+
+
+def _is_transparent(image: Image, block: LayoutBlock) -> bool:
+    points = outline_points(block.inner, block.radii, 2.5)
+    alphas = [image.rows[y][4 * x + 3] for x, y in points if 0 <= x < image.width and 0 <= y < image.height]
+    return 2 * alphas.count(0) > len(alphas)
+
+
+def _drop_patches_of_photos(screen: Screen) -> None:
+    """A small, plain patch with nothing on it, inside a photo, is a part of the photo."""
+    patches = set()
+    for block in screen.blocks:
+        small = max(block.width, block.height) <= LARGEST_LETTER * screen.scale
+        if small and not block.children and block.parent and block.parent.fill.kind == "photo":
+            block.parent.children.remove(block)
+            patches.add(block)
+    screen.blocks = [block for block in screen.blocks if block not in patches]
 
 
 def _measure(image: Image, scale: int | None, lossy: bool) -> Screen:
@@ -72,12 +97,11 @@ def _measure(image: Image, scale: int | None, lossy: bool) -> Screen:
     screen.lines = take_lines(image, ink, scale, noise)
     pictures, marks = split_pictures(image, ink_areas(ink, 2 * scale - 1), scale)
     screen.blocks = sorted(
-        join_blocks(blocks, image.size, scale) + pictures, key=lambda block: -box_area(block.box)
+        join_blocks(blocks, image.size, scale) + list(pictures), key=lambda block: -box_area(block.box)
     )
     lines = join_runs(run for box in marks if (run := read_glyphs(image, box, noise)))
-    for picture in pictures:
-        if picture.fill.kind == "photo":
-            lines += lines_on_photo(image, picture.box, ink, scale, noise)
+    for area in pictures.values():
+        lines += lines_on_picture(image, area, scale, noise)
     pieces = []
     for line in lines:
         text, icons = split_icons(line)

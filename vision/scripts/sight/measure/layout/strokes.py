@@ -60,16 +60,17 @@ def ink_areas(ink: list[int], gap: int) -> list[Area]:
     ]
 
 
-def split_pictures(image: Image, areas: list[Area], scale: int) -> tuple[list[LayoutBlock], list[Box]]:
+def split_pictures(image: Image, areas: list[Area], scale: int) -> tuple[dict[LayoutBlock, Area], list[Box]]:
     """The photos and drawings among the areas of ink, and the boxes of the rest."""
-    pictures: list[LayoutBlock] = []
+    pictures: dict[LayoutBlock, Area] = {}
+    photos: list[Box] = []
     marks = []
     for area in sorted(areas, key=lambda area: -box_area(area.box)):
-        photos = (each for each in pictures if each.fill.kind == "photo")
-        if any(shared_area(area.box, photo.box) == box_area(area.box) for photo in photos):
+        if any(shared_area(area.box, photo) == box_area(area.box) for photo in photos):
             continue
         if picture := _as_picture(image, area, scale):
-            pictures.append(picture)
+            pictures[picture] = area
+            photos += [area.box] if picture.fill.kind == "photo" else []
         else:
             marks.append(area.box)
     return pictures, marks

@@ -19,6 +19,7 @@ SEED_LENGTH = 8
 NARROWEST, SHORTEST = 6, 12
 THICKEST_HAIRLINE = 3
 RINGING = (56, 24, 8)  # levels by which a JPEG moves a colour beside a strong edge, and beside a weak one
+PIXELS_PER_TRY = 12_000
 REGROWTH = 48  # pixels
 PLATEAU = 8  # a colour that holds this far in every direction is no step of a shadow
 
@@ -36,10 +37,12 @@ def smooth_areas(image: Image, noise: int) -> Iterator[Area]:
 def _without_ringing(image: Image, areas: Iterable[Area]) -> Iterator[Area]:
     """Compression rings along edges, which frays an area or breaks it up. Its colour shows its extent."""
     taken = [0] * image.height
+    tries = 100 + image.width * image.height // PIXELS_PER_TRY  # a photo has far more areas than a screen
     for area in sorted(areas, key=lambda area: -box_area(area.box)):
         if any(row & other for row, other in zip(area.rows, taken[area.top : area.box[3]])):
             continue
-        if whole := _by_color(image, area):
+        tries -= 1
+        if whole := _by_color(image, area) if tries > 0 else None:
             whole.add_to(taken)
         if _is_large_enough(whole or area):
             yield whole or area
@@ -115,10 +118,12 @@ def _split_by_color(image: Image, area: Area) -> list[Area]:
     if not others or len(others) > 3:  # more are the bands of a gradient
         return [area]
     rest, found = [0] * top + area.rows, []
-    for color in others:
+    for color in (*others, ranked[0][0]):
         for part in _parts(area, list(map(and_, area.rows, color_rows(image, area.box, color)))):
             wide = min(part.box[2] - part.box[0], len(part.rows)) > 2 * PLATEAU
-            if wide and outline_share(part, corner_radii(image, part), 1.5) >= 0.85:
+            # The commonest colour is the ground of the others, unless it is only a side of the area.
+            apart = color in others or (not found and 2 * box_area(part.box) < box_area(area.box))
+            if wide and apart and outline_share(part, corner_radii(image, part), 1.5) >= 0.85:
                 found.append(part)
                 part.remove_from(rest)
     return [*found, *_parts(area, rest[top:])] if found else [area]

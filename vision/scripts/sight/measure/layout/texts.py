@@ -13,8 +13,9 @@ from sight.raster.boxes import enclosing
 from sight.raster.image import Box
 
 # Heights as shares of the font size. Those of the common screen fonts lie within 5% of these.
-TALL_LETTER = 0.735
-SMALL_LETTER = 0.535
+TALL_LETTER = 0.73  # capitals and ascenders together
+CAPITAL = 0.72
+SMALL_LETTER = 0.54
 IDEOGRAPH = 0.93
 IDEOGRAPH_CROSSINGS = 2.4  # strokes that a column meets; it is under 2.3 in Latin text
 HEAVIEST_STEM = 0.29  # of the line's height
@@ -48,7 +49,8 @@ def join_runs(runs: Iterable[GlyphRun]) -> list[GlyphLine]:
     bands: dict[int, list[GlyphLine]] = defaultdict(list)
     for run in sorted(runs, key=lambda run: run.box[0]):
         _, top, _, bottom = run.box
-        own_bands = [bands[band] for band in range(top // _BAND, (bottom - 1) // _BAND + 1)]
+        highest = top - (bottom - top) // 2  # where its dots may be
+        own_bands = [bands[band] for band in range(highest // _BAND, (bottom - 1) // _BAND + 1)]
         # A band's last few lines are the only ones that can still be near.
         near = dict.fromkeys(line for band in own_bands for line in band[-4:])
         fitting = [line for line in near if _continues(line, run)]
@@ -72,7 +74,7 @@ def _continues(line: GlyphLine, run: GlyphRun) -> bool:
     above = run_bottom <= top if run_bottom - run_top == shorter else bottom <= run_top
     level = min(bottom, run_bottom) - max(top, run_top) >= 0.3 * shorter
     if run_left - right > WIDEST_SPACE * taller or not (
-        level or (dot and above and run_left - right < shorter)
+        level or (dot and above and run_left - right < 0.4 * taller)
     ):
         return False
     # Punctuation is short, but a whole word of half the height is in another size.
@@ -109,6 +111,7 @@ def letter_heights(glyphs: Sequence[Box]) -> tuple[int, list[int]]:
     weights = {bottom: widths[bottom] + widths[bottom + 1] // 2 for bottom in list(widths)}
     baseline = min(bottom for bottom, weight in weights.items() if weight >= 0.5 * max(weights.values()))
     slack = 1 + tallest // 20
+    baseline = min(bottom for bottom in list(widths) if bottom >= baseline - tallest // 40 and widths[bottom])
     standing = [glyph for glyph in letters if abs(glyph[3] - baseline) <= slack]
     heights = [baseline - glyph[1] for glyph in standing]
     # Brackets and slashes reach above and below the letters, so what hangs counts only if it is lower.
@@ -118,21 +121,24 @@ def letter_heights(glyphs: Sequence[Box]) -> tuple[int, list[int]]:
     )
 
 
-def tall_height(glyphs: Sequence[Box]) -> float:
-    """The height of the capitals, digits and ascenders."""
+def font_size(glyphs: Sequence[Box]) -> float:
+    """From both the tall and the small letters, since a font that is low in one is often not in the other."""
     baseline, heights = letter_heights(glyphs)
-    tall = [height for height in heights if height >= 0.9 * heights[-1]]
-    height = sum(tall) / len(tall)
-    if heights[0] >= 0.85 * height:  # one height only: capitals, unless a dot or a descender says otherwise
-        dotted = any(bottom <= baseline - height for _, _, _, bottom in glyphs)
-        descends = any(
-            bottom > baseline + 0.28 * height and abs(baseline - top - height) <= 0.1 * height
-            for left, top, right, bottom in glyphs
-            if right - left > 0.6 * height  # not a bracket or a J
-        )
-        if dotted or descends:
-            return height * TALL_LETTER / SMALL_LETTER
-    return height
+    tall = _mean([height for height in heights if height >= 0.9 * heights[-1]])
+    if small := [height for height in heights if 0.6 * tall <= height <= 0.83 * tall]:
+        return (tall / TALL_LETTER + _mean(small) / SMALL_LETTER) / 2
+    # All of one height: capitals or digits, unless a dot or a descender says otherwise.
+    dotted = any(bottom <= baseline - tall for _, _, _, bottom in glyphs)
+    descends = any(
+        bottom > baseline + 0.28 * tall and abs(baseline - top - tall) <= 0.1 * tall
+        for left, top, right, bottom in glyphs
+        if right - left > 0.6 * tall  # not a bracket or a J
+    )
+    return tall / (SMALL_LETTER if dotted or descends else CAPITAL)
+
+
+def _mean(values: Sequence[int]) -> float:
+    return sum(values) / len(values)
 
 
 def split_styles(line: GlyphLine) -> list[GlyphLine]:
@@ -255,7 +261,7 @@ def measure_text(line: GlyphLine, noise: int) -> LayoutText:
     glyphs, strongest = line.glyphs, line.strongest
     down = sum(run.crossings[1] for run in line.runs)
     height, columns = line.box[3] - line.box[1], sum(right - left for left, _, right, _ in glyphs)
-    size = tall_height(glyphs) / TALL_LETTER
+    size = font_size(glyphs)
     if down >= IDEOGRAPH_CROSSINGS * columns and columns > 1.5 * height:
         size = height / IDEOGRAPH
     color = median_color(run.color for run in line.runs for _ in run.glyphs) if noise else strongest.color

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from sight.measure.layout.glyphs import read_glyphs
 from sight.measure.layout.parts import LayoutText, Stroke
-from sight.measure.layout.texts import IDEOGRAPH, SMALL_LETTER, TALL_LETTER, GlyphLine, measure_text
+from sight.measure.layout.texts import IDEOGRAPH, SMALL_LETTER, GlyphLine, measure_text
 from sight.raster.boxes import box_area, clamp, enclosing, shared_area
 from sight.raster.image import Image
 from sight.raster.text_line import PlacedText
@@ -80,4 +80,4 @@ def _set_words(text: LayoutText, words: list[PlacedText]) -> None:
     if re.search(f"[{_SQUARE_SCRIPTS}]", joined):
         text.size = text.height / IDEOGRAPH
     elif _ONLY_SMALL_LETTERS.fullmatch(joined) and sum(map(str.isalpha, joined)) > 1:
-        text.size *= TALL_LETTER / SMALL_LETTER
+        text.size = (text.baseline - text.box[1]) / SMALL_LETTER
