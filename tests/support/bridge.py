@@ -23,6 +23,25 @@ def png(width=64, height=48, color="red"):
     return file.getvalue()
 
 
+def pdf(*pages):
+    """A PDF with a line of text on each page. For "", a page has a drawing and no text."""
+    kids = " ".join(f"{3 + 2 * n} 0 R" for n in range(len(pages)))
+    objects = ["<< /Type /Catalog /Pages 2 0 R >>", f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>"]
+    font = "<< /Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >> >>"
+    for text in pages:
+        content = f"BT /F 12 Tf 20 16 Td ({text}) Tj ET" if text else "1 0 0 rg 20 5 200 30 re f"
+        place = f"/Parent 2 0 R /MediaBox [0 0 576 40] /Contents {len(objects) + 2} 0 R"
+        objects.append(f"<< /Type /Page {place} /Resources {font} >>")
+        objects.append(f"<< /Length {len(content)} >>\nstream\n{content}\nendstream")
+    body, table = "%PDF-1.4\n", "0000000000 65535 f \n"
+    for number, each in enumerate(objects, 1):
+        table += f"{len(body):010} 00000 n \n"
+        body += f"{number} 0 obj\n{each}\nendobj\n"
+    count = len(objects) + 1
+    end = f"xref\n0 {count}\n{table}trailer\n<< /Size {count} /Root 1 0 R >>\nstartxref\n{len(body)}\n%%EOF\n"
+    return (body + end).encode()
+
+
 def encoded(data):
     return base64.b64encode(data).decode()
 
@@ -58,6 +77,18 @@ def request_body(*messages, wire="messages", model="text-model"):
 
 def blocks(text):
     return re.findall(r"<image_description.*?</image_description>", text, re.S)
+
+
+def save(path, data):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+    return str(path)
+
+
+def context(output):
+    """The text that a hook adds to a prompt."""
+    assert output is None or set(output) == {"hookSpecificOutput"}
+    return output and output["hookSpecificOutput"]["additionalContext"]
 
 
 def size_of_picture(request):

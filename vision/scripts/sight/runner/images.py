@@ -1,4 +1,4 @@
-"""Opens any IMAGE argument, the id of a stored picture included."""
+"""Opens any IMAGE argument, a stored picture's id, the clipboard and the newest screenshot included."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import os
 import sys
 
 from sight.errors import ImageError
+from sight.views.paths import is_desktop_name
 from sight.views.source import FETCH_SECONDS, Source, is_id, load
 
 TYPE_CHECKING = False
@@ -16,6 +17,10 @@ if TYPE_CHECKING:
 def open_image(
     argument: str, store: Store | None = None, fetch: bool = True, seconds: float = FETCH_SECONDS
 ) -> Source:
+    if is_desktop_name(argument):
+        from sight.runner.desktop_images import open_desktop_image
+
+        return open_desktop_image(argument.lower(), _note)
     if not is_id(argument) or os.path.exists(argument):
         return load(argument, fetch, seconds)
     image_id = argument.lower()
@@ -31,8 +36,12 @@ def _from_default_store(image_id: str) -> tuple[str, bytes] | None:
     from sight.model.settings import load_settings
     from sight.store.store import Store
 
-    store = Store(load_settings().home, lambda warning: print(warning, file=sys.stderr))
+    store = Store(load_settings().home, _note)
     try:
         return store.get_image(image_id)
     finally:
         store.close()
+
+
+def _note(text: str) -> None:
+    print(text, file=sys.stderr)

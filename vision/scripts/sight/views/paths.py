@@ -10,24 +10,15 @@ from sight.errors import ImageError
 
 # Used only to guess whether an argument names an image. The real type comes from the file's bytes.
 IMAGE_ENDINGS = (
-    *(
-        ".png",
-        ".apng",
-        ".mp4",
-        ".mov",
-        ".m4v",
-        ".webm",
-        ".mkv",
-        ".jpg",
-        ".jpeg",
-        ".jfif",
-        ".gif",
-        ".bmp",
-        ".webp",
-        ".ico",
-    ),
+    *(".png", ".apng", ".jpg", ".jpeg", ".jfif", ".gif", ".bmp", ".webp", ".ico"),
     *(".avif", ".heic", ".heif", ".tif", ".tiff", ".svg", ".pdf"),
+    *(".mp4", ".mov", ".m4v", ".webm", ".mkv"),
 )
+
+
+def is_desktop_name(argument: str) -> bool:
+    """Whether it is `clipboard:` or `screenshot:`. A real file of that name is just a file."""
+    return argument.lower() in ("clipboard:", "screenshot:") and not os.path.isfile(argument)
 
 
 def path_of_url(url: str) -> str:
