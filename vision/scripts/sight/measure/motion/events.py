@@ -61,7 +61,8 @@ def find_changes(frames: Iterable[tuple[int, float, Image]], small: int) -> Iter
 
     last, red = None, 0
     for number, seconds, picture in frames:
-        boxes, faint = [(0, 0, *picture.size)], []
+        boxes = [(0, 0, *picture.size)]
+        faint: list[Box] = []
         if last:
             difference = FrameDifference(last, picture)
             boxes = difference.strong_boxes()
