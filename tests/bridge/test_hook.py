@@ -4,49 +4,11 @@ import threading
 
 import pytest
 
-from support.bridge import blocks, encoded, image_part, png, user
+from support.bridge import blocks, context, encoded, image_part, png, save, user
 from support.endpoint import completion, failure
 from support.scripts import clean_environment, command_line
 
 CODEX = {"turn_id": "turn-1", "model": "text-model"}
-
-
-@pytest.fixture
-def hook(run, vision, tmp_path):
-    """hook(name, **fields) gives what the hook printed, parsed, or None."""
-
-    def hook(name, *arguments, env=None, **fields):
-        event = {"session_id": "session-1", "cwd": str(tmp_path), "hook_event_name": name, **fields}
-        scratch = {"CLAUDE_CONFIG_DIR": tmp_path / "claude", "TMPDIR": tmp_path, "CLAUDE_CODE_TMPDIR": None}
-        settings = {**scratch, "ANTHROPIC_MODEL": None, **(env or {})}
-        result = run("bridge", "hook", *arguments, stdin=json.dumps(event).encode(), env=settings)
-        assert result.code == 0
-        return result.json if result.out else None
-
-    return hook
-
-
-@pytest.fixture
-def paste(hook, tmp_path):
-    """paste(*images) gives the context that the hook adds to a prompt with those attached."""
-
-    def paste(*images, prompt="what is this", arguments=(), **fields):
-        paths = [save(tmp_path / f"pasted-{n}.png", data) for n, data in enumerate(images)]
-        attachments = [{"type": "image", "file_path": path} for path in paths]
-        return context(hook("UserPromptSubmit", *arguments, prompt=prompt, attachments=attachments, **fields))
-
-    return paste
-
-
-def save(path, data):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(data)
-    return str(path)
-
-
-def context(output):
-    assert output is None or set(output) == {"hookSpecificOutput"}
-    return output and output["hookSpecificOutput"]["additionalContext"]
 
 
 def test_a_paste_is_described_for_the_question_and_its_command_looks_again(paste, vision, run):

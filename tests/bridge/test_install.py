@@ -223,6 +223,57 @@ def test_a_lost_record_does_not_double_the_hooks(bridge, user_home):
     assert len(commands(user_home / ".claude/settings.json", "PostToolUse")) == 1
 
 
+@pytest.mark.parametrize(
+    ("host", "left"),
+    [
+        ("claude", ["env.ANTHROPIC_BASE_URL is the proxy", "SessionStart"]),
+        ("codex", ["model_providers.p.base_url is the proxy", "hooks.json", "vision.rules"]),
+        ("opencode", ["provider.p.options.baseURL is the proxy", "vision-bridge.js"]),
+    ],
+)
+def test_uninstall_with_a_lost_record_says_what_is_left(bridge, configure, user_home, host, left):
+    folder = configure(host).parent
+    bridge("install", host, "--proxy", "--port", 18999)
+    (folder / "vision-bridge.json").unlink()
+    before = snapshot(user_home)
+    said = bridge("uninstall", host, code=5).out
+    assert [words for words in [*left, str(folder / "skills" / "vision")] if words not in said] == []
+    assert "Nothing to change" not in said and snapshot(user_home) == before
+
+
+def test_a_model_on_this_machine_is_not_taken_for_a_leftover(bridge, configure):
+    path = configure("claude", url="http://127.0.0.1:11434")
+    bridge("install", "claude", "--proxy")
+    path.with_name("vision-bridge.lease").write_text("running")
+    bridge("uninstall", "claude", "--dry-run")
+    bridge("uninstall", "claude")
+    assert "Nothing to change" in bridge("uninstall", "claude").out
+
+
+@pytest.mark.parametrize("upgrade", [False, True])
+def test_an_install_of_the_first_release_is_undone(bridge, configure, user_home, upgrade):
+    """That release quoted whole paths. Its record names each hook by that spelling."""
+    path = configure("claude")
+    before = snapshot(user_home)
+    command = (
+        f"'/usr/my bin/python3' '{path.parent}/skills/vision/scripts/bridge.py' hook --seconds 100 || exit 1"
+    )
+    hook = json.dumps({"matcher": "Read|mcp__.*", "hooks": [{"type": "command", "command": command}]})
+    path.write_bytes(path.read_bytes().replace(b"}]}]", f"}}]}}, {hook}]".encode()))
+    record = {
+        "files": {},
+        "hooks": {"settings.json": [["PostToolUse", command]]},
+        "created": [],
+        "folders": [],
+    }
+    path.with_name("vision-bridge.json").write_text(json.dumps(record))
+    if upgrade:
+        bridge("install", "claude")
+        assert len(commands(path, "PostToolUse")) == 2
+    bridge("uninstall", "claude")
+    assert snapshot(user_home) == before
+
+
 def test_a_base_url_with_a_key_in_it_is_not_recorded(bridge, configure):
     configure("claude", url=f"https://text.example/?key={KEY}")
     assert "query" in bridge("install", "claude", "--upstream", "https://text.example", code=2).err
@@ -235,7 +286,7 @@ def test_the_installed_hook_runs_and_cannot_block_once_deleted(bridge, user_home
     event = {"hook_event_name": "UserPromptSubmit", "prompt": "@a.png", "cwd": str(user_home)}
     assert b"64 wide" in run_hook(command, event, VISION_HOME=home, **vision.settings).stdout
     shutil.rmtree(user_home / ".claude/skills")
-    assert run_hook(command, event).returncode == 1
+    assert run_hook(command, event).returncode == (0 if os.name == "nt" else 1)
 
 
 def test_the_proxy_starts_when_needed_follows_the_settings_and_ends(

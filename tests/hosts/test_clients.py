@@ -2,11 +2,12 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
 from hosts.text_model import LAST_WORDS
-from support.bridge import blocks, png
+from support.bridge import blocks, pdf, png
 from support.endpoint import completion
 
 pytestmark = pytest.mark.hosts
@@ -70,6 +71,17 @@ def test_claude_hooks_replace_tool_images(start, model, name):
     assert LAST_WORDS in client.ask("look")
     assert all(words in model.heard for words in ("2400x100", "103 wide", "Screenshot taken."))
     assert model.images_received == 0
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs Poppler")
+@pytest.mark.parametrize(("name", "route"), [("claude", []), ("claude-old", ["--proxy"]), ("opencode", [])])
+def test_a_pdf_that_the_model_reads_arrives_as_text(start, model, name, route):
+    client = start(name)
+    client.install(*route)
+    (client.project / "a.pdf").write_bytes(pdf("Invoice 48213 is overdue"))
+    model.steps = [client.read(client.project / "a.pdf")]
+    assert LAST_WORDS in client.ask("look")
+    assert "Invoice 48213 is overdue" in model.heard and model.images_received == 0
 
 
 def test_claude_hooks_describe_a_paste_up_to_the_limit(start, model, vision):

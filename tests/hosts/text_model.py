@@ -1,4 +1,4 @@
-"""Plays a text-only model on the three wire formats: it follows a script, and refuses images."""
+"""Plays a text-only model on the three wire formats: it follows a script, and refuses images and PDFs."""
 
 import json
 import re
@@ -6,7 +6,7 @@ import re
 from support.endpoint import Response, failure
 
 # Quotes inside JSON strings are escaped, so this matches structure only.
-IMAGE_PART = re.compile(r'"type": "(image|image_url|input_image)"')
+IMAGE_PART = re.compile(r'"type": "(image|image_url|input_image|document|file|input_file)"')
 LAST_WORDS = "All done."
 
 

@@ -1,4 +1,4 @@
-// opencode plugin of the vision skill: the model is sent a description in place of each image.
+// opencode plugin of the vision skill: the model is sent a description in place of each image and PDF.
 // The session keeps the images, so a model that can see is still shown them.
 import { spawn } from "node:child_process";
 
@@ -9,7 +9,7 @@ const UNSEEN =
   "<image_description status=\"not seen\">\nThis image could not be seen: the vision skill's bridge.py " +
   "did not run. Do not guess what it shows. Tell the user.\n</image_description>";
 
-const isImage = (part) => part.type === "file" && part.mime?.startsWith("image/");
+const isImage = (part) => part.type === "file" && /^(image\/|application\/pdf$)/.test(part.mime ?? "");
 
 /** The JSON that a command prints for an event, or null if it fails. */
 function run(command, event) {

@@ -7,15 +7,23 @@ from __future__ import annotations
 
 import binascii
 import contextlib
+import os
 import threading
 import zlib
 from urllib.parse import SplitResult, quote, unquote, urlsplit, urlunsplit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import ssl
     from http.client import HTTPConnection
 
 USER_AGENT = "vision-skill/0.1"
+# Where Claude Code and opencode, and Codex, are told of a company's certificate authority.
+CA_VARIABLES = ("NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE")
+CERTIFICATE_ADVICE = (
+    "Set NODE_EXTRA_CA_CERTS to your company's CA file, or SSL_CERT_FILE to a CA bundle "
+    "(macOS: /etc/ssl/cert.pem)."
+)
 _URL_PUNCTUATION = "%/:=&?~+!$,;'@()*[]"
 
 
@@ -88,19 +96,50 @@ def open_connection(url: str, seconds: float) -> tuple[HTTPConnection, str, dict
     secure = parts.scheme == "https"
     port = parts.port or (443 if secure else 80)
     target = quote(urlunsplit(("", "", parts.path or "/", parts.query, "")), _URL_PUNCTUATION)
-    connect = HTTPSConnection if secure else HTTPConnection
+
+    def connect(host: str, port: int) -> HTTPConnection:
+        if secure:
+            return HTTPSConnection(host, port, timeout=seconds, context=_tls_context())
+        return HTTPConnection(host, port, timeout=seconds)
+
     proxy = None if is_loopback(host) else _proxy_for(parts)
     if proxy is None:
-        return connect(host, port, timeout=seconds), target, {}
+        return connect(host, port), target, {}
     headers = {}
     if proxy.username:
         login = f"{unquote(proxy.username)}:{unquote(proxy.password or '')}".encode()
         headers["Proxy-Authorization"] = "Basic " + binascii.b2a_base64(login, newline=False).decode()
-    connection = connect(proxy.hostname or "", proxy.port or 80, timeout=seconds)
+    connection = connect(proxy.hostname or "", proxy.port or 80)
     if secure:
         connection.set_tunnel(host, port, headers)
         return connection, target, {}
     return connection, f"http://{parts.netloc.rpartition('@')[2]}{target}", headers
+
+
+def untrusted(error: ssl.SSLCertVerificationError) -> str:
+    missing = [name for name, path in _extra_authorities().items() if not os.path.isfile(path)]
+    hint = f", and {missing[0]} names no file" if missing else ""
+    return f"its certificate is not trusted ({error.verify_message}){hint}"
+
+
+def _extra_authorities() -> dict[str, str]:
+    return {name: os.environ[name] for name in CA_VARIABLES if os.environ.get(name)}
+
+
+def _tls_context() -> ssl.SSLContext | None:
+    """Trusts what the agent's host trusts, beside the system's authorities. None means Python's default."""
+    import ssl
+
+    if not (paths := _extra_authorities().values()):
+        return None
+    context = ssl.create_default_context()
+    context.set_alpn_protocols(["http/1.1"])
+    # From 3.13 Python demands extensions that many company CAs lack, and that hosts do not ask for.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    for path in paths:
+        with contextlib.suppress(OSError):  # Node, too, goes on without a file that it cannot load
+            context.load_verify_locations(path)
+    return context
 
 
 def _proxy_for(parts: SplitResult) -> SplitResult | None:
@@ -144,7 +183,7 @@ def _explain(error: Exception, connected: bool) -> NetworkError:
 
     cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
     if isinstance(error, ssl.SSLCertVerificationError):
-        return NetworkError("certificate", f"its certificate is not trusted ({error.verify_message})")
+        return NetworkError("certificate", untrusted(error))
     if connected:
         return NetworkError("broken", f"the connection broke before the reply was complete ({cause})")
     return NetworkError("unreachable", f"cannot connect ({cause})")

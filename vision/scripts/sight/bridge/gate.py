@@ -3,7 +3,7 @@
 IMAGE_ENDINGS = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 # A quote inside a JSON string is escaped, so no prompt or file content can match these.
-_MARKS = (b'"image"', b'"input_image"', b'"view_image"', b'"DescribeImages"')
+_MARKS = (b'"image"', b'"input_image"', b'"view_image"', b'"DescribeImages"', b'"pdf"')
 
 
 def may_hold_image(event: bytes) -> bool:

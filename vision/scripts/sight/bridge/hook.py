@@ -65,7 +65,7 @@ def _for_view_image(event: Json, describer: Describer) -> Json | None:
 
 def _for_read(event: Json, describer: Describer) -> Json | None:
     response = _member(event, "tool_response")
-    if event.get("tool_name") != "Read" or response.get("type") != "image":
+    if event.get("tool_name") != "Read" or response.get("type") not in ("image", "pdf"):
         return None
     file, name = _member(response, "file"), _member(event, "tool_input").get("file_path")
     # Claude Code's copy may be shrunk. The original has the true size and the small print.

@@ -17,6 +17,7 @@ import time
 
 from sight.errors import UsageError
 from sight.files import SKILL_FOLDER, write_atomically
+from sight.net import CA_VARIABLES
 
 HEALTH_PATH = "/.vision-bridge"
 _START_SECONDS = 15
@@ -56,7 +57,8 @@ def start_proxy(record_path: str) -> None:
 
 
 def _write_lease(path: str, record: object) -> None:
-    settings = sorted(item for item in os.environ.items() if item[0].startswith("VISION_"))
+    prefixes = ("VISION_", "SSL_CERT_", *CA_VARIABLES)
+    settings = sorted(item for item in os.environ.items() if item[0].startswith(prefixes))
     digest = hashlib.sha256(json.dumps([record, settings]).encode()).hexdigest()
     if not read(path).startswith(digest):
         # Only the random part is shown at HEALTH_PATH: the digest is computed from API keys.

@@ -9,14 +9,16 @@ import re
 import select
 import socket
 import ssl
-import zlib
 from email.message import Message
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 
+from sight import net
 from sight.bridge import wire
+from sight.bridge.compression import ZSTD_ADVICE, NoDecoderError, UnpackError, unpacked
 from sight.bridge.describe import Describer
 from sight.bridge.lease import HEALTH_PATH
+from sight.bridge.switch import is_off
 from sight.bridge.upstream import Upstream
 
 MAX_BODY = 64 << 20  # twice the limit of Anthropic's API
@@ -125,12 +127,17 @@ class Relay(BaseHTTPRequestHandler):
         """The body to send, and the headers that no longer describe it."""
         if self.command != "POST" or not wire.is_conversation(self.path):
             return body, set()
-        plain = body
-        if self.headers.get("Content-Encoding", "").lower() in ("gzip", "deflate"):
-            with contextlib.suppress(zlib.error):
-                plain = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, MAX_BODY + 1)
-            if len(plain) > MAX_BODY:
-                raise _too_large()
+        try:
+            plain = unpacked(body, self.headers.get("Content-Encoding", "").strip().lower(), MAX_BODY)
+        except NoDecoderError:
+            if is_off(lambda: None):
+                return body, set()
+            cause = "the request is compressed with zstd, so its images cannot be found"
+            raise Refusal(415, f"{cause}. {ZSTD_ADVICE}") from None
+        except UnpackError as error:
+            raise Refusal(400, f"the request's zstd body cannot be unpacked: {error}") from None
+        if len(plain) > MAX_BODY:
+            raise _too_large()
         swapped = wire.without_images(plain, self.server.describer)
         return (body, set()) if swapped is plain else (swapped, {"content-encoding"})
 
@@ -153,6 +160,8 @@ class Relay(BaseHTTPRequestHandler):
                 connection.send(body)
             self._awaited = connection.sock
             return connection.getresponse()
+        except ssl.SSLCertVerificationError as error:  # which is also a ValueError
+            raise Refusal(502, f"{upstream.url}: {net.untrusted(error)}. {net.CERTIFICATE_ADVICE}") from None
         except ValueError:
             raise Refusal(400, "a header of the request is not valid") from None
         except _BROKEN as error:

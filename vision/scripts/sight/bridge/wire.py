@@ -1,4 +1,4 @@
-"""Finds and replaces images in Messages, Chat Completions and Responses requests, and in MCP results."""
+"""Finds and replaces images and PDFs in Messages, Chat Completions and Responses requests and MCP results."""
 
 from __future__ import annotations
 
@@ -15,6 +15,9 @@ from sight.bridge.switch import is_off
 _REPLY_PATHS = ("/messages", "/chat/completions", "/responses")
 _CONVERSATION_PATHS = (*_REPLY_PATHS, "/count_tokens", "/compact", "/input_tokens")
 _IMAGE_TYPES = ("image", "image_url", "input_image")
+_PDF_START = "JVBERi"  # "%PDF" in base64
+# Every image type ends in one of the first two.
+_MARKS = (b'image"', b'image_url"', b"application/pdf", _PDF_START.encode())
 _TOOL_RESULTS = ("tool_result", "mcp_tool_result")
 
 
@@ -38,14 +41,27 @@ def image_url(part: dict[str, Any]) -> str:
     return str(source) if is_url else ""
 
 
+def pdf_url(part: object) -> str:
+    """The data: URL of a part that holds a whole PDF. Empty for any other part."""
+    if not isinstance(part, dict) or part.get("type") not in ("document", "file", "input_file"):
+        return ""
+    file = part.get("source") or part.get("file") or part
+    data = (file.get("data") or file.get("file_data")) if isinstance(file, dict) else None
+    if not isinstance(data, str) or file.get("type") == "text":
+        return ""
+    head, _, payload = data.partition(",") if data.startswith("data:") else ("", "", data)
+    is_pdf = payload.startswith(_PDF_START) or "application/pdf" in f"{head} {file.get('media_type')}"
+    return f"data:application/pdf;base64,{payload}" if is_pdf else ""
+
+
 def text_part(image: dict[str, Any], text: str) -> dict[str, Any]:
     kept = {"cache_control": image["cache_control"]} if "cache_control" in image else {}
-    return {"type": "input_text" if image["type"] == "input_image" else "text", "text": text, **kept}
+    return {"type": "input_text" if image["type"].startswith("input_") else "text", "text": text, **kept}
 
 
 def without_images(body: bytes, describer: Describer) -> bytes:
     """The request with each image replaced by its description. Returns `body` itself if it has none."""
-    if b'image"' not in body and b'image_url"' not in body:  # every image type ends in one of these
+    if not any(mark in body for mark in _MARKS):
         return body
     try:
         request = json.loads(body)
@@ -76,7 +92,8 @@ def _find_images(request: object) -> Iterator[tuple[list[Any], int, ImageMention
         for position, parts, index in _image_slots(content):
             question = _words_around(_typed_parts(message), position) if parts is content else ""
             question = question or _last_words(messages[:at])
-            mention = ImageMention(image_url(parts[index]), question, answered=at < last_reply)
+            reference = pdf_url(parts[index]) or image_url(parts[index])
+            mention = ImageMention(reference, question, answered=at < last_reply)
             repeats[mention.digest] += 1
             mention.place = str(repeats[mention.digest])
             yield parts, index, mention
@@ -102,7 +119,7 @@ def _image_slots(content: object) -> Iterator[tuple[int, list[Any], int]]:
     if not isinstance(content, list):
         return
     for position, part in enumerate(content):
-        if is_image(part):
+        if is_image(part) or pdf_url(part):
             yield position, content, position
         elif isinstance(part, dict) and part.get("type") in (*_TOOL_RESULTS, "document"):
             holder = part.get("source") if part["type"] == "document" else part

@@ -8,7 +8,8 @@ import json
 import os
 
 from sight.cli.console import Parser, emit, note, positive, run
-from sight.errors import EXIT_DONE, UsageError, VisionError
+from sight.errors import EXIT_DONE, EXIT_PARTIAL, UsageError, VisionError
+from sight.programs import stop_all
 
 HOSTS = ("claude", "codex", "opencode")
 HOOK_SECONDS = 25  # by default, Claude Code stops a prompt's hook after 30
@@ -65,6 +66,8 @@ def _hook(arguments: list[str], event: bytes) -> int:
         if output:
             # Not `emit`, which would shorten a data: URI in the text of a tool's result.
             print(json.dumps(output), flush=True)
+    with contextlib.suppress(OSError):
+        stop_all()  # OCR that ran out of time, and its copy of the image
     os._exit(EXIT_DONE)  # exit now, without waiting for a request that ran out of time
 
 
@@ -100,6 +103,7 @@ def _proxy(options: argparse.Namespace) -> int:
 
 def _set_up(options: argparse.Namespace) -> int:
     from sight.bridge.setup import hosts
+    from sight.bridge.setup.leftovers import find_leftovers
     from sight.bridge.setup.plan import InstallPlan
 
     plan = InstallPlan(hosts.host_folder(options.host))
@@ -116,7 +120,21 @@ def _set_up(options: argparse.Namespace) -> int:
     if not options.dry_run:
         plan.apply()
     outcome = "Dry run: nothing was changed." if options.dry_run else f"Done. Restart {options.host}."
-    emit("\n".join([*changes, *kept, *plan.notes, outcome if changes else "Nothing to change."]))
+    lines = [*changes, *kept, *plan.notes]
+    if options.command == "uninstall" and (steps := find_leftovers(options.host, plan)):
+        why = f"The bridge is still set up in part: {plan.record_path} does not list these, or is gone."
+        lines += [*([outcome] if changes and options.dry_run else []), why]
+        emit(
+            "\n".join(
+                [
+                    *lines,
+                    f"To finish, by hand, and then restart {options.host}:",
+                    *(f"- {step}" for step in steps),
+                ]
+            )
+        )
+        return EXIT_PARTIAL
+    emit("\n".join([*lines, outcome if changes else "Nothing to change."]))
     return EXIT_DONE
 
 
@@ -126,11 +144,13 @@ def _privacy_notice(host_env: object) -> str:
     from sight.model.settings import load_settings
 
     url = host_env.get("VISION_BASE_URL") if isinstance(host_env, dict) else None
-    where = ", once you set VISION_BASE_URL and VISION_MODEL"
+    where = (
+        ", once you set one (see.py --setup). Until then only their text is read, if an OCR engine is here"
+    )
     with contextlib.suppress(VisionError, ValueError):
         url = str(url or load_settings().endpoints()[0].url)
         where = f" at {urlsplit(url if '://' in url else f'//{url}').hostname}"
     return (
         "Pasted images and tools' images, with the words of your prompt, will go to the vision endpoint"
-        f"{where}. VISION_BRIDGE_OFF=1 stops that."
+        f"{where}. VISION_BRIDGE_OFF=1 turns the bridge off."
     )

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from sight.errors import EndpointError, FinalEndpointError
 from sight.model.endpoint import Endpoint
-from sight.net import NetworkError, Response, is_loopback
+from sight.net import CERTIFICATE_ADVICE, NetworkError, Response, is_loopback
 from sight.text import clip
 
 _NO_QUOTA = (
@@ -98,7 +98,7 @@ def from_network(error: NetworkError, endpoint: Endpoint) -> EndpointError:
     if error.kind == "timeout":
         return EndpointError(cause, "Raise VISION_TIMEOUT if the model is slow.")
     if error.kind == "certificate":
-        return FinalEndpointError(cause, "Set SSL_CERT_FILE to a CA bundle (macOS: /etc/ssl/cert.pem).")
+        return FinalEndpointError(cause, CERTIFICATE_ADVICE)
     if error.kind == "oversized":
         return EndpointError(cause, _WRONG_PATH.format(prefix=endpoint.prefix))
     if error.kind == "broken":

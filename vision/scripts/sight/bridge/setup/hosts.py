@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 from dataclasses import dataclass
 from typing import Any
 
-from sight.bridge.block import PYTHON, shell_word
+from sight.bridge.block import PYTHON
+from sight.bridge.compression import ZSTD_ADVICE, can_read_zstd
 from sight.bridge.setup.document import Path, dotted
+from sight.bridge.setup.hook_command import hook_command, shell_line
 from sight.bridge.setup.plan import InstallPlan
 from sight.bridge.switch import is_off
 from sight.bridge.upstream import Upstream
@@ -23,7 +24,11 @@ _PLACES = {
     "opencode": ("XDG_CONFIG_HOME", "~/.config", "opencode", 18473),
 }
 _GRACE_SECONDS = 15  # between our deadline and the host's, for printing the placeholder
-_CATALOG = "vision-bridge-models.json"
+CLAUDE_BASE_URL = ["env", "ANTHROPIC_BASE_URL"]
+CODEX_CATALOG = "vision-bridge-models.json"
+CODEX_RULES = "rules/vision.rules"
+OPENCODE_PLUGIN = "plugins/vision-bridge.js"
+OPENCODE_SETTINGS = ("opencode.jsonc", "opencode.json", "config.json")  # by priority
 
 
 @dataclass
@@ -40,8 +45,18 @@ def host_folder(host: str) -> str:
     return os.path.abspath(os.path.join(os.path.expanduser(os.environ.get(variable) or default), inner))
 
 
+def default_port(host: str) -> int:
+    return _PLACES[host][3]
+
+
+def codex_base_url(plan: InstallPlan) -> Path:
+    """The key in config.toml that holds the base URL of the provider in use."""
+    provider = _codex_setting(plan, "model_provider") or "openai"
+    return ["openai_base_url"] if provider == "openai" else ["model_providers", provider, "base_url"]
+
+
 def install(host: str, plan: InstallPlan, options: Options) -> None:
-    options.port = options.port or _PLACES[host][3]
+    options.port = options.port or default_port(host)
     plan.copy_skill()
     {"claude": _claude, "codex": _codex, "opencode": _opencode}[host](plan, options)
     if plan.old_upstream and not options.proxy:
@@ -51,7 +66,7 @@ def install(host: str, plan: InstallPlan, options: Options) -> None:
 def _claude(plan: InstallPlan, options: Options) -> None:
     name = "settings.json"
     if options.proxy:
-        _route(plan, options, name, ["env", "ANTHROPIC_BASE_URL"], os.environ.get("ANTHROPIC_BASE_URL"))
+        _route(plan, options, name, CLAUDE_BASE_URL, os.environ.get("ANTHROPIC_BASE_URL"))
         _add_start_hooks(plan, name)
     else:
         _add_hook(plan, options, name, "UserPromptSubmit")
@@ -66,17 +81,18 @@ def _claude(plan: InstallPlan, options: Options) -> None:
 def _codex(plan: InstallPlan, options: Options) -> None:
     name = "config.toml"
     config = plan.document(name)
-    profile = ["profiles", config.get("profile") or ""]
-    model = options.model or config.get(*profile, "model") or config.get("model")
-    provider = config.get(*profile, "model_provider") or config.get("model_provider") or "openai"
+    model = options.model or _codex_setting(plan, "model")
     plan.put(name, ["features", "omit_skill_descriptions"], False)
-    plan.write("rules/vision.rules", _sandbox_rules(plan).encode())
+    plan.write(CODEX_RULES, _sandbox_rules(plan).encode())
     plan.notes.append(
         "The rule lets see.py, extract.py and score.py run outside Codex's sandbox, for the network."
     )
     if options.proxy:
-        url = ["openai_base_url"] if provider == "openai" else ["model_providers", provider, "base_url"]
-        if provider != "openai" and config.get(*url) is None:
+        url = codex_base_url(plan)
+        is_built_in = url == ["openai_base_url"]
+        if is_built_in and not can_read_zstd():
+            plan.notes.append(f"With a ChatGPT login, Codex compresses its requests. {ZSTD_ADVICE}")
+        if not is_built_in and config.get(*url) is None:
             raise UsageError(f"{plan.path(name)} has no {dotted(url)}", "Set the provider up there first.")
         _route(plan, options, name, url)
         _add_start_hooks(plan, "hooks.json")
@@ -90,6 +106,11 @@ def _codex(plan: InstallPlan, options: Options) -> None:
         plan.notes.append("config.toml names no model, so none is marked text-only. Give one with --model.")
     without = "the proxy does not start" if options.proxy else "no image is described"
     plan.notes.append(f"Codex skips new hooks until you approve them in /hooks. Until then {without}.")
+
+
+def _codex_setting(plan: InstallPlan, key: str) -> Any:
+    config = plan.document("config.toml")
+    return config.get("profiles", config.get("profile") or "", key) or config.get(key)
 
 
 def _declare_model(plan: InstallPlan, model: str, catalog: str | None, behind_proxy: bool) -> None:
@@ -107,8 +128,8 @@ def _declare_model(plan: InstallPlan, model: str, catalog: str | None, behind_pr
     if catalog:
         plan.put(catalog, entry, _text_only_entry(model))
     else:
-        plan.write(_CATALOG, json.dumps({"models": [_text_only_entry(model)]}, indent=2).encode())
-        plan.put("config.toml", ["model_catalog_json"], plan.path(_CATALOG))
+        plan.write(CODEX_CATALOG, json.dumps({"models": [_text_only_entry(model)]}, indent=2).encode())
+        plan.put("config.toml", ["model_catalog_json"], plan.path(CODEX_CATALOG))
     plan.notes.append(
         f"Marking {model} text-only replaces Codex's built-in instructions for it with a short set, and "
         "Codex then drops MCP screenshots. With --proxy neither happens."
@@ -145,19 +166,18 @@ def _sandbox_rules(plan: InstallPlan) -> str:
 
 
 def _opencode(plan: InstallPlan, options: Options) -> None:
-    commands = {"hook": _hook_command(plan, "--seconds", str(options.seconds))}
+    commands = {"hook": hook_command(plan.skill, "--seconds", str(options.seconds))}
     if options.proxy:
         _route(plan, options, *_opencode_base_url(plan, options))
-        commands["startProxy"] = _hook_command(plan, "--start-proxy", plan.record_path)
+        commands["startProxy"] = hook_command(plan.skill, "--start-proxy", plan.record_path)
     plugin = read_asset("hosts", "opencode-plugin.js")
     plugin = plugin.replace("const COMMANDS = {};", f"const COMMANDS = {json.dumps(commands)};")
-    plan.write("plugins/vision-bridge.js", plugin.encode())
+    plan.write(OPENCODE_PLUGIN, plugin.encode())
 
 
 def _opencode_base_url(plan: InstallPlan, options: Options) -> tuple[str, Path]:
     """The file and key that hold the base URL of the model's provider."""
-    by_priority = ("opencode.jsonc", "opencode.json", "config.json")
-    names = [name for name in by_priority if os.path.exists(plan.path(name))] or ["opencode.json"]
+    names = [name for name in OPENCODE_SETTINGS if os.path.exists(plan.path(name))] or ["opencode.json"]
     models = filter(None, (plan.document(name).get("model") for name in names))
     provider, slash, _ = str(options.model or next(models, "")).partition("/")
     if not slash:
@@ -186,23 +206,11 @@ def _route(plan: InstallPlan, options: Options, name: str, path: Path, inherited
 
 
 def _add_hook(plan: InstallPlan, options: Options, name: str, event: str, matcher: str = "") -> None:
-    command = _shell_line(_hook_command(plan, "--seconds", str(options.seconds)))
+    command = shell_line(hook_command(plan.skill, "--seconds", str(options.seconds)))
     plan.add_hook(name, event, matcher, command, options.seconds + _GRACE_SECONDS)
 
 
 def _add_start_hooks(plan: InstallPlan, name: str) -> None:
-    command = _shell_line(_hook_command(plan, "--start-proxy", plan.record_path))
+    command = shell_line(hook_command(plan.skill, "--start-proxy", plan.record_path))
     for event in ("SessionStart", "UserPromptSubmit"):  # the second restarts a proxy that has died
         plan.add_hook(name, event, "", command, 30)
-
-
-def _hook_command(plan: InstallPlan, *arguments: str) -> list[str]:
-    # Use the base Python: a virtual environment may be deleted, and the skill needs nothing from it.
-    python = sys.executable if sys.prefix == sys.base_prefix else os.path.realpath(sys.executable)
-    return [python, os.path.join(plan.skill, "scripts", "bridge.py"), "hook", *arguments]
-
-
-def _shell_line(command: list[str]) -> str:
-    line = " ".join(map(shell_word, command))
-    # Python exits with 2 if the script has been deleted, and to a host 2 means "block the prompt".
-    return line if os.name == "nt" else f"{line} || exit 1"

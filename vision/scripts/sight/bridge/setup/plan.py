@@ -38,6 +38,7 @@ class InstallPlan:
         self._old = JsonText(self.record_path, _read(self.record_path) or b"").get() or {}
         try:
             self.old_upstream: str | None = self._old.get("proxy", {}).get("upstream")
+            self.old_port: int | None = self._old.get("proxy", {}).get("port")
             self._undo()
         except (TypeError, AttributeError, LookupError):
             raise UsageError(f"{self.record_path} is damaged", "Remove it, and run this again.") from None
@@ -50,6 +51,13 @@ class InstallPlan:
             kind = TomlText if name.endswith(".toml") else JsonText
             self._documents[name] = kind(self.path(name), _read(self.path(name)) or b"")
         return self._documents[name]
+
+    def content(self, name: str) -> bytes:
+        return _read(self.path(name)) or b""
+
+    def is_unrecorded(self, name: str) -> bool:
+        """Whether a file exists that the last install's record does not list."""
+        return os.path.isfile(self.path(name)) and name not in self._old.get("files", {})
 
     def put(self, name: str, path: Path, value: Any) -> None:
         self._record_changes(
