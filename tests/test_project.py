@@ -26,6 +26,7 @@ LAYERS = [
     "runner",
     "store",
     "model",
+    "ocr",
     "views",
     "measure",
     "values",

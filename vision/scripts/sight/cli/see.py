@@ -14,7 +14,7 @@ from sight.runner.session import Session
 from sight.see.answer import answer
 from sight.see.modes.registry import MODES
 from sight.see.query import Answer, InterruptedAnswer, Query
-from sight.views.paths import IMAGE_ENDINGS
+from sight.views.paths import IMAGE_ENDINGS, is_desktop_name
 from sight.views.source import Source, is_id, is_web_url
 
 DEFAULT_MAX_CALLS = 100
@@ -33,7 +33,8 @@ def _parser() -> Parser:
     parser = Parser(
         usage="%(prog)s IMAGE... [QUESTION] [options]",
         description="Ask a vision model about images, or have them described. An IMAGE is a path, "
-        "a URL, - for stdin, or an img-... id. A BOX is x1,y1,x2,y2 in pixels, or like 0,0,50%,25%.",
+        "a URL, - for stdin, clipboard:, screenshot: (the newest), or an img-... id. "
+        "A BOX is x1,y1,x2,y2 in pixels, or like 0,0,50%,25%.",
         epilog="Exit: 0 done, 1 the answer is no, 2 wrong call or setting, 3 unreadable image, "
         "4 the endpoint failed, 5 partial answer.",
     )
@@ -245,7 +246,13 @@ def _images_and_query(options: argparse.Namespace) -> tuple[list[str], Query]:
 
 def _names_an_image(word: str, folders_too: bool) -> bool:
     """A missing file must be reported, not sent to the model as a question."""
-    if word == "-" or is_id(word) or os.path.isfile(word) or (folders_too and os.path.isdir(word)):
+    if (
+        word == "-"
+        or is_id(word)
+        or is_desktop_name(word)
+        or os.path.isfile(word)
+        or (folders_too and os.path.isdir(word))
+    ):
         return True
     lowered = word.lower()
     if is_web_url(word) or lowered.startswith(("file:/", "data:image/", "data:application/", "data:;")):
