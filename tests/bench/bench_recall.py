@@ -55,6 +55,7 @@ def add_vectors(home, size):
         return numbers / np.linalg.norm(numbers, axis=1, keepdims=True)
 
     with contextlib.closing(archive.database):
+        archive.database.rows("DELETE FROM vectors")  # those of another size
         vectors = Vectors(archive.database, "embedder", size)
         vectors.start(unit(7).tolist())
         times = vectors.missing(Scope())

@@ -78,6 +78,14 @@ def test_a_weak_guess_is_shown_as_one_and_is_not_a_find(search, endpoint, taxi):
     assert (result.code, ids(result)) == (1, [taxi]) and "a weak guess" in result.out
 
 
+def test_a_faint_guess_is_shown_only_when_nothing_is_found(search, endpoint, home, taxi):
+    faint = [0.2, 0, 0, *[0] * 200, 0.98]
+    endpoint.reply(lambda request: embedder(request, lambda text: faint if text == "tram" else vector(text)))
+    assert (search("tram").code, ids(search("tram"))) == (1, [taxi])
+    tram = keep_answer(home, "tram.png", "A tram.")
+    assert ids(search("tram")) == [tram]
+
+
 def test_each_entry_is_embedded_once_for_each_model_and_only_by_a_search(
     search, run, endpoint, home, taxi, shot
 ):

@@ -72,7 +72,7 @@ def _clip_with_hint(text: str, limit: int | None) -> str:
 def _record(entry: SearchEntry, readings: Sequence[StoredRecord], in_full: bool) -> Iterator[str]:
     record = entry.body
     length = 100_000 if in_full else 200
-    yield f"\n{entry.schema}  {show_time(entry.at)}  {clip(record.get('model') or '', 60)}"
+    yield f"\n{entry.schema}  {show_time(entry.at)}  {_reader(record)}"
     history = [(reading, dict(each_field(reading.record))) for reading in readings]
 
     def field_lines(path: str, field: Field) -> Iterator[str]:
@@ -80,7 +80,7 @@ def _record(entry: SearchEntry, readings: Sequence[StoredRecord], in_full: bool)
         versions = [(reading, fields[path]) for reading, fields in history if path in fields]
         if any(version.get("value") != field.get("value") for _, version in versions):
             for reading, version in versions[0 if in_full else -5 :]:
-                reader = f"{show_time(reading.at)} by {clip(reading.record.get('model'), 60)}"
+                reader = f"{show_time(reading.at)} by {_reader(reading.record)}"
                 yield f"    read {reader}: {_value(version, length)} [{version['status']}]"
         for remark in dict.fromkeys(map(correction_note, [field, *(version for _, version in versions)])):
             if remark:
@@ -101,6 +101,10 @@ def _record(entry: SearchEntry, readings: Sequence[StoredRecord], in_full: bool)
         yield f"  [{len(items):,} items in all; --full prints them]"
     if record.get("summary"):
         yield f"  summary (not checked): {clip(record['summary'], length)}"
+
+
+def _reader(record: Record) -> str:
+    return clip(record.get("model") or record.get("ocr") or "", 60)
 
 
 def _value(field: Field, length: int) -> str:

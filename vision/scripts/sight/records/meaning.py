@@ -30,8 +30,10 @@ SAMPLES = (
     "Knead the dough and let it rest overnight.",
     "木星是太阳系中最大的行星。",
 )
-MIN_CLOSENESS = 0.35
-CLOSE = 0.5  # below this, queries about nothing stored find a neighbour too; see docs/search.md
+# docs/search.md says where these come from.
+CLOSE = 0.5  # below this, queries about nothing stored find a neighbour too
+WEAK = 0.35
+FAINT, MOST_FAINT = 0.15, 5  # shown only when nothing else is found
 
 
 class Related(NamedTuple):
@@ -68,13 +70,16 @@ class MeaningSearch:
         found: dict[str, Related] = {}
         for neighbour in vectors.nearest(wanted, scope, max(SHORTLIST, 10 * (limit + len(known)))):
             closeness = (neighbour.similarity - unrelated) / max(1 - unrelated, 0.01)
-            if closeness < MIN_CLOSENESS or len(found) == limit:
+            if closeness < FAINT or len(found) == limit:
                 break
             for entry in self._archive.entry_at(neighbour.at):
                 if entry.image not in known and entry.image not in found:
                     passage = "".join(passages_of(entry)[neighbour.part : neighbour.part + 1])
                     found[entry.image] = Related(entry, passage, closeness)
-        return list(found.values())
+        related = list(found.values())
+        worth_showing = sum(one.closeness >= WEAK for one in related)
+        is_found = known or any(one.is_close for one in related)
+        return related[: worth_showing if is_found else max(worth_showing, MOST_FAINT)]
 
     def _catch_up(self, vectors: Vectors, scope: Scope) -> None:
         """Each batch is saved by itself, so the next search goes on from where this one stops."""

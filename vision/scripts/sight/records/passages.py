@@ -22,12 +22,17 @@ def passages_of(entry: SearchEntry) -> list[str]:
         fields = (field for _, field in each_field(body) if field.get("type", "text") in ("text", "choice"))
         values = (str(field["value"]) for field in fields if field.get("value"))
         words = dict.fromkeys(value for value in values if any(map(str.isalpha, value)))
-        text = f"{body.get('summary') or entry.schema + ':'} {', '.join(words)}"
-    return _cut(text.strip()) or ["(no text)"]
+        names = ", ".join(word.title() if word.isupper() else word for word in words)
+        # Apart, because "A receipt from" would outweigh a short name.
+        return [*_cut(str(body.get("summary") or "")), *_cut(names)][:MAX_PASSAGES] or [
+            entry.schema or "record"
+        ]
+    return _cut(text) or ["(no text)"]
 
 
 def _cut(text: str) -> list[str]:
     passages: list[str] = []
+    text = text.strip()
     while text and len(passages) < MAX_PASSAGES:
         end = PASSAGE_LENGTH
         if len(text) > end:
