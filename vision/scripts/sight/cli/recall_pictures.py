@@ -6,9 +6,11 @@ import os
 from collections.abc import Sequence
 
 from sight.errors import ImageError, UsageError
+from sight.runner.images import open_image
 from sight.store.database import Database
 from sight.store.names import images_named, masked_copies, unrecorded_copies
 from sight.text import clip
+from sight.views.paths import is_desktop_name
 from sight.views.source import is_id, load
 
 
@@ -26,6 +28,8 @@ def find_pictures(database: Database, arguments: Sequence[str]) -> dict[str, lis
 
 def _ids_of_file(database: Database, path: str) -> list[str]:
     """By its content. If it is gone or cannot be opened, by its name, where that leaves no doubt."""
+    if is_desktop_name(path):
+        return [open_image(path).id]
     problem: ImageError | UsageError = UsageError(
         f"{clip(path, 100)!r} is neither an id nor a file",
         "An id looks like img-3f9a1c0b77de; see recall.py list.",
