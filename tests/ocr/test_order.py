@@ -54,6 +54,12 @@ def test_a_sidebar_is_read_before_the_content_beside_it():
     assert rows(page) == ["Inbox", "Drafts", "Sent", "Spam", "one", "two", "three"]
 
 
+def test_a_sidebar_is_read_before_a_table_of_figures():
+    table = lines_of("x\n" + "\n\n".join(" " * 20 + f"A-10{n}9    Oak    $3.50" for n in range(8)))[1:]
+    page = PageText("drawn", in_reading_order(lines_of("Inbox\n\nDrafts\n\nSent") + table))
+    assert rows(page)[:4] == ["Inbox", "Drafts", "Sent", "A-1009 | Oak | $3.50"]
+
+
 def test_the_order_keeps_every_line_and_ignores_the_order_given():
     rng = random.Random(1)
     for _ in range(20):

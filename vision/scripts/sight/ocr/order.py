@@ -150,7 +150,11 @@ def _are_columns(sides: list[tuple[list[_Line], list[_Line]]]) -> bool:
     """The two sides of a table line up and have short cells. Columns do not line up, or hold prose."""
     lefts = [left[-1] for left, _ in sides if left]
     rights = [right[0] for _, right in sides if right]
-    if min(len(lefts), len(rights)) < _FEWEST_COLUMN_LINES or _mostly_figures(rights):
+    if min(len(lefts), len(rights)) < _FEWEST_COLUMN_LINES:
+        return False
+    # Amounts belong to the items beside them even if a crease puts them out of line. A sidebar is short.
+    is_beside_table = 2 * len(lefts) <= sum(len(right) >= 3 for _, right in sides)
+    if _mostly_figures(rights) and not is_beside_table:
         return False
     if _is_prose(lefts) and _is_prose(rights):
         return sum(len(left) > 1 for left, _ in sides) < len(lefts) / 2
