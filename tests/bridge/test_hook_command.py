@@ -15,7 +15,7 @@ FOLDERS = ["Program Files (x86)", "Ann's home 字 & co", "$HOME `x` it's"]
 ECHO = "import json, sys; print(json.dumps([sys.stdin.read(), *sys.argv[1:]]))"
 
 
-@pytest.mark.skipif(os.name == "nt", reason="test_install.py runs the installed hook in cmd")
+@pytest.mark.skipif(os.name == "nt", reason="makes symbolic links")
 @pytest.mark.parametrize("windows", [False, True], ids=["posix line", "windows line"])
 @pytest.mark.parametrize("shell", SHELLS)
 def test_a_hook_starts_from_any_folder_and_never_blocks(tmp_path, shell, windows):
@@ -35,6 +35,19 @@ def test_a_hook_starts_from_any_folder_and_never_blocks(tmp_path, shell, windows
         assert json.loads(done.stdout) == ["the event", "hook", "--start-proxy", str(folder / "a.json")]
     deleted = run([folder / "python", folder / "gone.py", "hook"])
     assert b"gone.py" in deleted.stderr and deleted.returncode in (0, 1)
+
+
+@pytest.mark.skipif(os.name != "nt", reason="needs cmd")
+@pytest.mark.parametrize("name", FOLDERS[:2], ids=["spaces", "punctuation"])
+def test_a_hook_starts_in_cmd(tmp_path, name):
+    folder = tmp_path / name
+    folder.mkdir()
+    python = shutil.copy(os.path.join(sys.base_prefix, "python.exe"), folder)
+    (folder / "bridge.py").write_text(ECHO)
+    env = {**os.environ, "PYTHONHOME": sys.base_prefix, "PATH": f"{sys.base_prefix};{os.environ['PATH']}"}
+    line = shell_line([python, str(folder / "bridge.py"), "hook"])
+    done = subprocess.run(line, shell=True, input=b"the event", capture_output=True, env=env)
+    assert done.stdout and json.loads(done.stdout)[:2] == ["the event", "hook"], done.stderr
 
 
 def test_a_windows_line_starts_with_no_quote_and_has_no_backslash():

@@ -151,6 +151,6 @@ def _privacy_notice(host_env: object) -> str:
         url = str(url or load_settings().endpoints()[0].url)
         where = f" at {urlsplit(url if '://' in url else f'//{url}').hostname}"
     return (
-        "Pasted images and tools' images, with the words of your prompt, will go to the vision endpoint"
+        "Pasted images and tools' images and PDFs, with your prompt's words, will go to the vision endpoint"
         f"{where}. VISION_BRIDGE_OFF=1 turns the bridge off."
     )
