@@ -11,10 +11,11 @@ from PIL import Image, ImageFilter
 
 from bench.harness import Row, median_seconds, peak_megabytes, process
 from support.endpoint import Endpoint
+from support.forms import RECEIPT, draw, strong
 from support.paths import SCRIPTS
 
-SEE = SCRIPTS / "see.py"
-DELAY, JOBS, IMAGES = 0.5, 8, 64
+SEE, EXTRACT = SCRIPTS / "see.py", SCRIPTS / "extract.py"
+DELAY, JOBS, IMAGES, PHOTOS = 0.5, 8, 64, 6
 
 
 def rows():
@@ -22,6 +23,8 @@ def rows():
         yield _overhead(Path(scratch))
         yield _memory(Path(scratch))
         yield _cores(Path(scratch))
+        yield _resume(Path(scratch))
+        yield _tiny_receipt(Path(scratch))
 
 
 def _overhead(scratch):
@@ -70,6 +73,37 @@ def _cores(scratch):
         busy = (_children_cpu() - before) / (time.perf_counter() - started)
     name = f"{cores * 3} photos of 12 MP: cores kept busy"
     return Row(name, busy, "cores", at_least=0.7 * cores, detail=f"of {cores}")
+
+
+def _resume(scratch):
+    folder = scratch / "receipts"
+    folder.mkdir()
+    for number in range(PHOTOS):
+        page = draw([*RECEIPT["lines"], f"No. {number}"]).resize((3000, 4000), Image.BICUBIC)
+        page.convert("RGB").save(folder / f"{number}.jpg", quality=85)
+    with Endpoint(strong(RECEIPT), keep_requests=False) as endpoint:
+        env = {**endpoint.settings, "VISION_HOME": scratch / "resume-home"}
+        job = process(EXTRACT, folder, "--schema", "receipt", "-o", scratch / "records.jsonl", env=env)
+        first, again = _cpu_seconds(job), _cpu_seconds(job)
+    name = f"extract.py -o on {PHOTOS} finished photos of 12 MP: CPU time"
+    return Row(
+        name, again / first, "x the first run", at_most=0.05, detail=f"{again:.2f} s, first {first:.1f} s"
+    )
+
+
+def _tiny_receipt(scratch):
+    draw().save(scratch / "tiny.png")
+    with Endpoint(strong(RECEIPT), keep_requests=False) as endpoint:
+        env = {**endpoint.settings, "VISION_HOME": scratch / "tiny-home", "VISION_MAX_SIDE": 400}
+        job = process(EXTRACT, scratch / "tiny.png", "--schema", "receipt", "--no-cache", env=env)
+        seconds = min(_cpu_seconds(job) for _ in range(5))
+    return Row("extract.py on one tiny receipt, no OCR: CPU time", seconds, "s", at_most=0.3)
+
+
+def _cpu_seconds(job):
+    before = _children_cpu()
+    job()
+    return _children_cpu() - before
 
 
 def _children_cpu():

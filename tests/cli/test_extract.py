@@ -1,5 +1,9 @@
+import shutil
+
 import pytest
 
+from sight.raster.boxes import overlap
+from support.bills import BILLS, draw_bill, ocr_page
 from support.forms import RECEIPT, draw, misread, strong, weak
 
 SMALL = {"VISION_MAX_SIDE": 256}
@@ -75,3 +79,47 @@ def test_a_wrong_call_is_refused(extract, endpoint, options, cause):
     result = extract("cafe.png", *options)
     assert (result.code, result.out, endpoint.requests) == (2, "", [])
     assert cause in result.err
+
+
+NO_MODEL = {"VISION_BASE_URL": None, "VISION_MODEL": None}
+
+
+def test_with_neither_a_model_nor_an_engine_it_names_both_ways_out(run, extract):
+    result = run("extract", "cafe.png", "--schema", "receipt", env=NO_MODEL)
+    assert (result.code, result.out) == (2, "")
+    assert "VISION_BASE_URL" in result.err and "OCR alone" in result.err
+
+
+@pytest.fixture
+def drawn_bill(tmp_path):
+    if not shutil.which("tesseract"):
+        pytest.skip("needs Tesseract")
+    try:
+        draw_bill(BILLS["cash and change"].lines).save(tmp_path / "bill.png")
+    except OSError:
+        pytest.skip("needs the font DejaVu Sans Mono")
+    return BILLS["cash and change"]
+
+
+def test_a_real_engine_is_the_second_witness(run, endpoint, drawn_bill):
+    endpoint.reply(strong(drawn_bill.document))
+    record = run("extract", "bill.png", "--schema", "receipt", env={"VISION_OCR": "tesseract"}).json
+    assert (record["ocr"], record["uncertainty"]) == ("tesseract", [])
+    assert record["calls"] <= 2  # the engine may misread a figure, which costs a closer look
+    true_box = ocr_page(drawn_bill.lines).words[-1].box
+    assert overlap(record["fields"]["change"]["box"], true_box) > 0.5
+
+
+def test_a_real_engine_reads_and_is_scored_with_no_model(run, tmp_path, drawn_bill):
+    env = {**NO_MODEL, "VISION_OCR": "tesseract"}
+    result = run("extract", "bill.png", "--schema", "receipt", env=env)
+    assert (result.code, result.json["fields"]["total"]["status"]) == (0, "verified")
+    assert "no model looked" in result.err
+    (tmp_path / "truth.csv").write_text("file,total\nbill.png,21.20\n")
+    score = run("score", "truth.csv", "--schema", "receipt", env=env).json
+    assert (score["model"], score["ocr"], score["verified"], score["verified_wrong"]) == (
+        None,
+        "tesseract",
+        1,
+        0,
+    )

@@ -2,7 +2,6 @@
 
 import json
 import math
-import shutil
 
 import pytest
 
@@ -12,10 +11,10 @@ from support.endpoint import completion, failure
 from support.forms import (
     RECEIPT,
     candidates,
-    draw,
     form,
     misread,
     page,
+    save_pages,
     state,
     statuses,
     strong,
@@ -323,6 +322,21 @@ def test_a_date_that_only_the_top_strip_shows_gets_a_closer_look(read, tmp_path)
     assert lower and state(record, "date") == ("2018-12-25", "verified")
 
 
+@pytest.mark.parametrize(
+    ("answer", "name"),
+    [
+        ("No Frills", "No Frills"),
+        ("The Price Is Right Ltd", "The Price Is Right Ltd"),
+        ("The name of the store is The Price Is Right Ltd.", "The Price Is Right Ltd"),
+        ("No name is shown.", None),
+        ("No.", None),
+    ],
+)
+def test_a_plain_answer_keeps_a_name_whole(read, answer, name):
+    record = read(weak(page("No Frills", "The Price Is Right Ltd"), store=answer))
+    assert state(record, "merchant")[0] == name
+
+
 def test_plain_answers_invent_no_value(read):
     record = read(weak(page("Corner Cafe", "Date:"), date="2023-01-01", store="Harrods"))
     assert [state(record, name)[0] for name in ("date", "merchant", "total")] == [None] * 3
@@ -334,13 +348,6 @@ def test_what_could_not_be_read_is_neither_absent_nor_verified(read, options):
     assert set(statuses(record).values()) == {"review"}
     assert state(record)[0] == "21.20"
     assert "a read failed" in record["fields"]["tip"]["reason"]
-
-
-def save_pages(tmp_path, count):
-    if not shutil.which("pdftoppm"):
-        pytest.skip("needs pdftoppm")
-    first, *rest = (draw([f"Page {number}", *RECEIPT["lines"]]) for number in range(count))
-    first.save(tmp_path / "pages.pdf", save_all=True, append_images=rest, resolution=300)
 
 
 def test_an_invoices_pages_make_one_record(read, tmp_path):

@@ -3,7 +3,9 @@
 import copy
 import json
 import re
+import shutil
 
+import pytest
 from PIL import Image, ImageDraw
 
 RECEIPT = {
@@ -104,3 +106,10 @@ def state(record, name="total"):
 
 def candidates(record, name="total"):
     return {one["value"] for one in record["fields"][name]["candidates"]}
+
+
+def save_pages(tmp_path, count):
+    if not shutil.which("pdftoppm"):
+        pytest.skip("needs pdftoppm")
+    first, *rest = (draw([f"Page {number}", *RECEIPT["lines"]]) for number in range(count))
+    first.save(tmp_path / "pages.pdf", save_all=True, append_images=rest, resolution=300)

@@ -42,7 +42,7 @@ class _Run:
         if options.only:
             session.endpoints()
         self._jobs = FinishedJobs(session, [self._schema.digest, locale, options.mask, options.only])
-        self._names = expand(options.images, note)
+        self._names = expand(options.images, note, videos=False)
         self._extractor.check_can_read(self._names)
         self._printer = LinePrinter()
         self._file = OutputFile(options.output, [*self._names, options.schema]) if options.output else None

@@ -196,6 +196,8 @@ def _fill_in_twice(gatherer: EvidenceGatherer, whole: View, area: View) -> bool 
     if usable or gatherer.timed_out:
         form = Form(schema, names, lines=True, items=bool(schema.item_fields), overview=True, decoy=True)
         usable = gatherer.fill_in(form, area, "second read")
+        if usable is None and gatherer.timed_out:
+            usable = gatherer.fill_in(form, area, "second read")
     if usable is None and first is None:
         evidence.unread.append(f"page {whole.page} was not read")
     elif usable is None and schema.item_fields:

@@ -11,9 +11,9 @@ from decimal import Decimal
 from sight.extract.candidates import SURE_OCR, Candidate
 from sight.extract.evidence import ANSWER, FORM, LINE, Evidence, Observation, PrintedValue, Transcript
 from sight.extract.field_values import key_of, normalise, page_locale, pattern_error, squeezed
-from sight.extract.labels import RIGHT, UNKNOWN, WRONG, words_of
+from sight.extract.labels import RIGHT, UNKNOWN, WRONG, judge_label, words_of
 from sight.extract.ledger import TAX, TOTAL, Ledger
-from sight.extract.names import Spot, find_similar, find_text, whole_text
+from sight.extract.names import Spot, caption_of, find_similar, find_text, whole_text
 from sight.extract.ocr_lines import observe_spots, observe_value
 from sight.extract.roles import TotalJudge
 from sight.extract.schema import FIGURES, Field, Schema, usual_fields
@@ -254,9 +254,15 @@ class CandidateFinder:
         places = [place for place in places if place[0].read.is_ocr] or places
         wholes = [whole_text(one, spots, field.name in NAMES) for one, spots in places]
         if None in wholes:
-            transcript, spots = places[wholes.index(None)]
+            captions = [
+                (caption_of(one, spots[0]), one, spots)
+                for (one, spots), whole in zip(places, wholes)
+                if not whole
+            ]
+            caption, transcript, spots = max(captions, key=lambda place: self.judge(field, place[0]))
             if transcript.read.is_ocr:
-                self.add(field, observe_spots(transcript, spots, candidate.text), found)
+                label = caption if judge_label(caption, field.labels, field.not_labels) == WRONG else ""
+                self.add(field, observe_spots(transcript, spots, candidate.text, label), found)
                 return
         elif places and wholes[0]:
             candidate.flaw = f"it is only a part of what is printed, {wholes[0][:120]!r}"
@@ -308,6 +314,17 @@ class CandidateFinder:
                 continue
             if candidate := self.add(field, observe_value(entry.transcript, entry.printed), found):
                 candidate.favoured = True
+
+    def better_labelled(self, field: Field, candidate: Candidate) -> str | None:
+        """Another date beside the field's own label, which no other field has taken."""
+        for transcript in self.transcripts:
+            for one in self._of_kind(field, transcript):
+                is_other = self.signed_key(field, one.text) != candidate.key and not self._is_taken(
+                    field, one
+                )
+                if is_other and self.judge(field, one.label) == RIGHT:
+                    return f"{one.label} {one.text}"
+        return None
 
     def judges_of(self, value: Decimal) -> list[TotalJudge]:
         """The readings that hold `value`: OCR's alone if it does, as a model's lines may be out of order."""

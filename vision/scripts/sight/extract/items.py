@@ -34,9 +34,7 @@ def judge_rows(finder: CandidateFinder, page: int) -> list[Row]:
     ]
     for transcript in finder.ocr_pages:
         if transcript.read.view.page == page:
-            first_free = 0
-            for row in cells:
-                first_free = _witness_row(finder, transcript, row, first_free)
+            _witness_rows(finder, transcript, cells)
     rows = [_judge_row(finder, *pair) for pair in zip(versions, cells)]
     if len(counts) > 1 and counts[len(base.rows)] < 2:
         reason = f"reads disagree on the number of rows: {' or '.join(map(str, counts))}"
@@ -45,23 +43,34 @@ def judge_rows(finder: CandidateFinder, page: int) -> list[Row]:
     return rows
 
 
-def _witness_row(finder: CandidateFinder, page: Transcript, row: _Cells, first_free: int) -> int:
-    """Adds what OCR has on the row's own lines, from `first_free` on. Returns the line after them."""
+def _witness_rows(finder: CandidateFinder, page: Transcript, rows: list[_Cells]) -> None:
+    """Finds the rows' names in OCR's lines, in order, and then each row's figures beside its own name."""
+    names, first_free = [], 0
+    for row in rows:
+        names.append(_witness_texts(finder, page, row, first_free))
+        first_free = max(names[-1], default=first_free - 1) + 1
+    taken = {line for lines in names for line in lines}
+    first_free = 0
+    for row, lines in zip(rows, names):
+        first_free = _witness_figures(finder, page, row, lines, taken, first_free)
+
+
+def _witness_figures(
+    finder: CandidateFinder, page: Transcript, row: _Cells, named: list[int], taken: set[int], first_free: int
+) -> int:
+    """`named` are the lines of this row's name, and `taken` those of all. Returns the line after the row."""
     fields = finder.schema.item_fields
-    used = _witness_texts(finder, page, row, first_free)
     figures = [
         (name, one) for name in reversed(row) if fields[name].type in (*FIGURES, "date") for one in row[name]
     ]
-    places = {
-        candidate: [
-            one
-            for there, one in finder.occurrences(fields[name], candidate.key)
-            if there is page and one.line >= first_free
+    places: dict[Candidate, list[PrintedValue]] = {}
+    for name, candidate in figures:
+        found = (one for there, one in finder.occurrences(fields[name], candidate.key) if there is page)
+        places[candidate] = [
+            one for one in found if one.line in named or (one.line >= first_free and one.line not in taken)
         ]
-        for name, candidate in figures
-    }
     # The figures may stand beside the name, under it or above it. With no name, the last figure leads.
-    anchors = used or [one.line for _, candidate in figures[:1] for one in places[candidate][:1]]
+    anchors = named or [one.line for _, candidate in figures[:1] for one in places[candidate][:1]]
     if not anchors:
         return first_free
     window = list(dict.fromkeys([*anchors, max(anchors) + 1, min(anchors) - 1, max(anchors) + 2]))
@@ -69,16 +78,18 @@ def _witness_row(finder: CandidateFinder, page: Transcript, row: _Cells, first_f
     window.sort(key=lambda line: -held[line])
     matched: list[PrintedValue] = []
     for name, candidate in figures:
-        near = [one for one in places[candidate] if one.line in window]
-        if near:
-            best = min(near, key=lambda one: (window.index(one.line), one in matched, -one.start))
-            matched.append(best)
-            finder.dispute(fields[name], observe_value(page, best), candidate, row[name])
+        if near := [one for one in places[candidate] if one.line in window]:
+            matched.append(min(near, key=lambda one: (window.index(one.line), one in matched, -one.start)))
+            finder.dispute(fields[name], observe_value(page, matched[-1]), candidate, row[name])
     spare = [one for one in page.printed if one.line == window[0] and one not in matched]
+    money = finder.total_judges[0].ledger.amounts
     for name, candidate in figures:
-        alike = [one for one in spare if likeness(one.text, candidate.text) >= 0.6]
-        if not candidate.ocr and alike:
-            finder.dispute(fields[name], observe_value(page, alike[-1]), candidate, row[name])
+        is_last = name == figures[0][0] and fields[name].type == "amount"
+        rivals = [
+            one for one in spare if likeness(one.text, candidate.text) >= 0.6 or (is_last and one in money)
+        ]
+        if rivals and not candidate.ocr:
+            finder.dispute(fields[name], observe_value(page, rivals[-1]), candidate, row[name])
     return max([*anchors, *(one.line for one in matched[:1])]) + 1
 
 

@@ -220,7 +220,9 @@ class Ledger:
                 payment = Payment(tenders, change)
                 if given - abs(change.value) in owed and (payment.labelled or (start, count) == (0, 1)):
                     yield payment
-            if given in owed and Payment(tenders, None).labelled:
+            others = (*below[max(start - 1, 0) : start], *rest[:1])
+            is_all = not any(PAID in one.kinds and abs(one.value) != given for one in others)
+            if given in owed and is_all and Payment(tenders, None).labelled:
                 yield Payment(tenders, None)
 
 

@@ -98,6 +98,16 @@ def whole_text(transcript: Transcript, spots: list[Spot], is_name: bool) -> str 
     return " ".join(f"{left}{text}{right}".split()) if left or right else None
 
 
+def caption_of(transcript: Transcript, spot: Spot) -> str:
+    """The words before a text on its line, or else a short heading above it."""
+    before = transcript.texts[spot.line][: spot.start]
+    if caption := re.search(r"([^|:]+):[ |]*$", before):
+        return caption[1].strip()
+    above = transcript.texts[spot.line - 1].split("|") if spot.line else []
+    heading = above[before.count("|")] if len(above) == transcript.texts[spot.line].count("|") + 1 else ""
+    return heading.strip(" :") if len(heading.split()) <= 2 and not re.search(r"\d|:.*\w", heading) else ""
+
+
 class Letterhead(NamedTuple):
     """The likeliest name of the business at the top of a page."""
 

@@ -23,7 +23,7 @@ def ocr_transcript(text: PageText, page: int) -> Transcript:
     lines, words = [], []
     mark = decimal_mark(line.text for line in text.lines)
     for row in text.row_words[:MAX_LINES]:
-        line = _mended(tidy("\t".join(" ".join(word.text for word in cell) for cell in row)), mark)
+        line = _mended(tidy(_row_text(row)), mark)
         if words_of(line):
             words.append([word for cell in row for word in cell])
             lines.append(TextLine(line, enclosing([word.box for word in words[-1]])))
@@ -99,6 +99,14 @@ def _words_at(transcript: Transcript, spot: Spot) -> list[PlacedText]:
             found.append(word)
         at += size
     return found or words
+
+
+def _row_text(row: list[Words]) -> str:
+    """Cells with tabs between them. Cents that stand a letter's width from their figure are no cell."""
+    *cells, last = map(joined, row)
+    is_close = cells and last.box[0] - cells[-1].box[2] < 1.5 * (last.box[3] - last.box[1])
+    is_cents = is_close and re.search(r"\d[.,]?\t[.,]?\d\d$", f"{cells[-1].text}\t{last.text}")
+    return "\t".join(cell.text for cell in cells) + (" " if is_cents else "\t") + last.text
 
 
 def _has_digits(words: Words) -> bool:

@@ -195,7 +195,7 @@ class TotalJudge:
         payment, lines = self.payment(value), self.ledger.having(value)
         if self._is_balance(rival) or rival.beside:
             return True
-        if payment and not self.payment(rival.value):
+        if payment and not self.payment(rival.value) and rival.transcript is payment.tenders[0].transcript:
             is_between = lines[0].place < rival.place < payment.tenders[0].place
             return not (is_between and any(TIP in one.kinds for one in self.ledger.entries))
         if lines and rival.place > lines[0].place and "%" in rival.line:
@@ -226,8 +226,9 @@ class TotalJudge:
             if is_label and later not in priced and text.count("|") < 2:
                 return f"the amount on the line {text.replace('| ', '')!r} below it could not be read"
         if box := page.lines[number].box:
-            reach = box[3] + 3 * (box[3] - box[1])
-            figures = (one for one in page.unread if any(map(str.isdigit, one.text)) or one.text == "\ufffd")
-            if any(box[3] <= centre(one.box)[1] <= reach for one in figures):
+            height = box[3] - box[1]
+            # What ends in no letter is a figure, or print of which nothing was read. A ruled line is flat.
+            figures = (one.box for one in page.unread if not any(map(str.isalpha, one.text[-3:])))
+            if any(0 <= centre(one)[1] - box[3] <= 3 * height < 5 * (one[3] - one[1]) for one in figures):
                 return "a line just below it could not be read"
         return None

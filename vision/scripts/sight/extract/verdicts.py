@@ -222,6 +222,8 @@ def _check_label(verdict: Verdict, best: Candidate, finder: CandidateFinder) -> 
         verdict.doubt(f"it is printed beside the label {best.label_text!r}", rank=LABEL)
     elif field.label_needed and best.label not in (RIGHT, WRONG) and not explained:
         verdict.doubt(f"no label for {field.name} was seen beside it")
+    elif field.type == "date" and best.label != RIGHT and (line := finder.better_labelled(field, best)):
+        verdict.doubt(f"the line {line!r} could be the {field.name} just as well", rank=ROLE)
     elif field.type == "text" and best.label != RIGHT and not in_a_form:
         verdict.doubt(f"nothing shows that this text is the {field.name}", needs_reread=False)
     elif (

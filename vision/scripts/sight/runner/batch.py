@@ -14,7 +14,7 @@ from sight.views.paths import IMAGE_ENDINGS
 MAX_IMAGES = 200_000
 
 
-def expand(arguments: Sequence[str], note: Callable[[str], None]) -> list[str]:
+def expand(arguments: Sequence[str], note: Callable[[str], None], videos: bool = True) -> list[str]:
     """The images that `arguments` name. A folder gives those in it and below it, sorted by name."""
     names: list[str] = []
     others: list[str] = []
@@ -24,7 +24,7 @@ def expand(arguments: Sequence[str], note: Callable[[str], None]) -> list[str]:
                 names.append(path)
                 continue
             for found in _walk(path):
-                (names if _may_be_image(found) else others).append(found)
+                (names if _may_be_image(found, videos) else others).append(found)
                 if len(names) + len(others) > MAX_IMAGES:
                     raise UsageError(f"{path} holds over {MAX_IMAGES:,} files", "Name a smaller folder.")
     if others:
@@ -53,17 +53,19 @@ def _walk(folder: str) -> Iterator[str]:
     yield from (error.filename for error in unreadable)  # opening it will give the error line
 
 
-def _may_be_image(path: str) -> bool:
+def _may_be_image(path: str, videos: bool) -> bool:
     """Judged by name or by content, so that a damaged photo gets an error and a misnamed one is read."""
     if os.path.exists(path) and not os.path.isfile(path):
         return os.path.isdir(path)
-    if path.lower().endswith(IMAGE_ENDINGS):
+    named = path.lower().endswith(IMAGE_ENDINGS)
+    if videos and named:
         return True
     try:
         with open(path, "rb") as file:
-            return bool(format_of(file.read(4096)))
+            kind = format_of(file.read(4096))
+        return videos if kind == "video" else bool(kind) or named
     except ImageError:
-        return False
+        return named
     except OSError:
         return True
 
