@@ -128,7 +128,7 @@ def obliging_model(request):
     """A reply of the right form for each prompt. Of the doctor's number it knows nothing."""
     replies = {
         '"checks"': {"checks": [{"number": n, "seen": "it", "verdict": "pass"} for n in (1, 2)]},
-        '"cells"': {"cells": [{"row": 1, "column": 1, "text": "a"}]},
+        '"tables"': {"tables": [{"rows": [["a"]], "merged": []}]},
         '"elements"': {"elements": [{"type": "button", "bbox_2d": [1, 1, 99, 99]}]},
         "Find this": [{"bbox_2d": [10, 10, 99, 99]}],
     }
@@ -148,12 +148,18 @@ def test_each_command_in_the_skill_runs(run, endpoint, tmp_path):
     endpoint.reply(obliging_model)
     commands = re.findall(r"python3 scripts/(\w+)\.py ([^`\n]+)", SKILL_TEXT)
     assert len(commands) == SKILL_TEXT.count("python3 scripts/") > 20
+    engine = "tesseract" if shutil.which("tesseract") else "off"
+    # --setup looks for local model servers, so it is pointed at this test's own.
+    local_servers = dict.fromkeys(("OLLAMA_HOST", "LMSTUDIO_BASE_URL"), endpoint.origin)
     for script, line in commands:
-        line, _, output = line.partition(" > ")
-        result = run(script, *shlex.split(line), env={"VISION_MODEL": "qwen3-vl"})
-        assert result.code == {"diff": 1, "--doctor": 4}.get(line.split()[0], 0), (line, result.err)
-        if output:
-            (tmp_path / output).write_text(result.out, encoding="utf-8")
+        result = run(
+            script,
+            *shlex.split(line),
+            env={"VISION_MODEL": "qwen3-vl", "VISION_OCR": engine, **local_servers},
+        )
+        needs_ocr = line.startswith("text ") or "--mask-text" in line
+        expected = 2 if needs_ocr and engine == "off" else {"diff": 1, "--doctor": 4}.get(line.split()[0], 0)
+        assert result.code == expected, (line, result.err)
 
 
 def test_links_lead_somewhere_and_the_skills_stay_inside_it():

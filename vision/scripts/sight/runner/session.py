@@ -108,8 +108,8 @@ class Session:
 
     def remember(self, source: Source) -> None:
         if source.id:
-            # The file of a masked document still holds what was masked.
-            data = None if source.page_masks else source.data
+            # A masked document's file still holds what was masked. A masked animation's is its first frame.
+            data = None if source.page_masks and not source.moving else source.data
             size = source.header.width, source.header.height
             self.store.put_image(source.id, source.name, data, *size, source.notes)
 

@@ -19,8 +19,10 @@ def answer(session: Session, sources: list[Source], query: Query) -> Answer:
     if ALL_MODES[query.kind].one_image and len(sources) > 1:
         flag = "--find" if query.find else f"--mode {query.kind}"
         raise UsageError(f"{flag} reads one image at a time", "Add --each to read them in turn.")
-    if query.raw and any(source.page_masks for source in sources):
-        raise UsageError("--raw cannot send a masked document or animation", "Leave out --raw.")
+    if query.raw and any(source.page_masks and not source.moving for source in sources):
+        raise UsageError("--raw cannot send a masked document", "Leave out --raw.")
+    if query.raw:
+        sources[:] = [source.first_frame() if source.page_masks else source for source in sources]
     if query.raw and any(source.moving and source.header.format in VIDEO_FORMATS for source in sources):
         raise UsageError("--raw cannot send a video", "Leave out --raw, and its frames are sent.")
     cache = AnswerCache(session, sources, query)

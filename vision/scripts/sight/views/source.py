@@ -94,6 +94,12 @@ class Source:
             result.data = encode_png(result.decode())
         return result
 
+    def first_frame(self) -> Source:
+        """Of a masked animation, all that can be sent as it is."""
+        still = Source(self.name, self.data)
+        still.id, still.notes = self.id, [*self.notes, f"frame 1 of {self.header.frames}"]
+        return still
+
     @contextlib.contextmanager
     def named_errors(self) -> Iterator[None]:
         try:
