@@ -74,6 +74,13 @@ def test_a_border_is_named():
     assert change["of"] == "outline" and overlap(change["box_b"], (160, 70, 480, 260)) > 0.95
 
 
+def test_a_fill_that_spreads_into_another_is_a_change():
+    before = screen()
+    after = before.copy()
+    after.paste(LIGHT["side"], (130, 340, 400, 346))
+    assert explain(before, after)["changes"]
+
+
 def test_a_removed_row_among_repeated_cells():
     result = explain(screen(), screen(rows=ROWS[:1] + ROWS[2:]))
     assert sorted(kinds(result)) == ["moved", "removed"]

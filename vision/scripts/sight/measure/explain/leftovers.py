@@ -134,7 +134,7 @@ class Leftovers:
             if not match.resized:  # rounding may still have moved each edge
                 slack = 0 if self._alignment.alike else 2
                 corners = {by for by in corners if max(abs(p - q) for p, q in zip(by, match.by)) <= slack}
-            for by in sorted({match.by} | corners):
+            for by in sorted({match.by} | corners | ({(0, 0)} if a == b else set())):
                 boxes.append((a, b)[side])
                 shifts.append(by)
         return boxes, [opposite(by) for by in shifts] if side else shifts
@@ -182,7 +182,9 @@ class Leftovers:
         changes = []
         for blob in find_blobs(rows):
             box = shifted(blob.box, tile[:2])
-            if self._is_background(side, blob, tile):
+            # Where nothing nearby moved apart, one fill in the place of another is a change of shape.
+            opposed = len(shifts) == 1 and self._is_background(1 - side, blob, shifted(tile, shifts[0]))
+            if self._is_background(side, blob, tile) and not (opposed and self._alignment.alike):
                 continue
             if not any(self._is_smoothing(side, blob, tile, by) for by in shifts):
                 other = clamp(shifted(box, shifts[0]), *there.size)
@@ -229,6 +231,8 @@ class Leftovers:
         points = ((x + tile[0], y + tile[1]) for y, start, end in blob.runs for x in range(start, end))
         if all(self._is_blend(here, point, there, by) for point in points):
             return True
+        if self._alignment.alike and _is_thick(blob):
+            return False
         around = visible_part(here, grown(box, 2), there, by)
         if color_gap(_tint(here.pixels(around)), _tint(there.pixels(shifted(around, by)))) > self._levels:
             return False
@@ -252,6 +256,15 @@ class Leftovers:
             if not (lows[0] - self._levels <= b <= highs[0] + self._levels):
                 return False
         return True
+
+
+def _is_thick(blob: Blob) -> bool:
+    """Whether it holds a square of 3 by 3 pixels, which smoothing never changes."""
+    return any(
+        all(blob.contains(x, y + down) for down in (1, 2) for x in (start, start + 2))
+        for y, start, end in blob.runs
+        if end - start >= 3
+    )
 
 
 def _tint(pixels: bytes) -> bytes:

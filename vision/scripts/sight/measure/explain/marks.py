@@ -61,6 +61,7 @@ class Alignment:
         self._take(pair for pair in pairs if pair.support >= 1 and pair.usual and not pair.ambiguous)
         scores = [match.score for match in self.matches]
         self.alike = not resampled and planes.quantile(scores or [0], 0.75) <= SAME_RENDERING[0]
+        self._exact = planes.quantile(scores or [0], 0.5) == 0
         if self.alike:
             self.limits = SAME_RENDERING
             self._drop_poor_matches()
@@ -83,7 +84,8 @@ class Alignment:
         found = self._fits[side, box, by]
         if self.alike and 0 < found.score <= self.limits[1]:
             spot = ink_gained(self.scenes[side], box, self.scenes[1 - side], by)
-            return PatchFit(1, by, spot) if spot else found
+            if spot:  # where all text has slid a little, a short word can gain ink by that alone
+                return PatchFit(1 if self._exact else self.limits[1], found.by, spot)
         return found
 
     def _index(self) -> None:
@@ -131,7 +133,11 @@ class Alignment:
             for match in self.matches
             if match.score and max(match.score, self.fit(0, match.box, match.shift).score) > self.limits[1]
         }
-        self.matches = [match for match in self.matches if match not in poor]
+        self.matches = [
+            match._replace(score=self.fit(0, match.box, match.shift).score) if match.score else match
+            for match in self.matches
+            if match not in poor
+        ]
         second = self.scenes[1]
         for match in sorted(poor):
             self._left[0][match.box] = None

@@ -38,6 +38,9 @@ def find_moves(alignment: Alignment, panels: list[PanelMatch]) -> tuple[list[Nam
         return abs(a[0] - b[0]) <= slack[0] and abs(a[1] - b[1]) <= slack[1]
 
     def usual(group: list[int]) -> Shift:
+        blocks = [at for at in group if at >= marks]
+        if len(blocks) > 2 and not alignment.alike:  # text snaps to other rows at another scale
+            group = blocks
         return Counter((round(shifts[at][0]), round(shifts[at][1])) for at in group).most_common(1)[0][0]
 
     def change(group: list[int], by: Shift) -> NamedChange:
