@@ -32,7 +32,8 @@ def measure_source(
     screen.scale_reason = screen.scale_reason or reason
     if screen.texts and text is None:
         notes.append(
-            "The words were not read: " + ("OCR failed." if ocr.available else f"no OCR engine. {ocr.advice}")
+            "The words were not read: "
+            + ("OCR failed." if ocr.available else f"that needs OCR. {ocr.advice}")
         )
     elif any(each.words is None for each in screen.texts):
         notes.append("A null text is one that OCR could not read, or an icon.")

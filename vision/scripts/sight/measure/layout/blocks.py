@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sight.measure.layout.fills import DEEPEST_SHADOW, read_fill
-from sight.measure.layout.lookalikes import LARGEST_LETTER, drop_lookalikes, drop_thick_borders
+from sight.measure.layout.lookalikes import LARGEST_LETTER, drop_lookalikes, drop_thick_borders, is_ground
 from sight.measure.layout.masks import Area
 from sight.measure.layout.outlines import (
     corner_radii,
@@ -47,7 +47,7 @@ def _as_block(image: Image, area: Area, noise: int) -> LayoutBlock | None:
     radii = corner_radii(image, area)
     share = outline_share(area, radii, 2.5 if noise else 1.5)
     boxlike = share >= (0.75 if noise or longer > 2 * LARGEST_LETTER else 0.85)
-    if not boxlike and (longer <= 2 * LARGEST_LETTER or shorter < 24):
+    if not boxlike and not is_ground(area.box, image) and (longer <= 2 * LARGEST_LETTER or shorter < 24):
         return None
     block = LayoutBlock(area.box, read_fill(image, area, noise))
     block.boxlike = boxlike

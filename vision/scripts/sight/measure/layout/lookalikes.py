@@ -12,12 +12,17 @@ from sight.measure.layout.outlines import WIDEST_BORDER, outline_points
 from sight.measure.layout.paint import commonest, distance, median_color, pixel
 from sight.measure.layout.parts import LayoutBlock
 from sight.raster.boxes import box_area
-from sight.raster.image import Image
+from sight.raster.image import Box, Image
 
 # In CSS pixels.
 LARGEST_LETTER = 80
 SMALLEST_SOLID = 18  # a plain shape that is smaller is listed as an icon
 SMALLEST_BUTTON = 16
+
+
+def is_ground(box: Box, image: Image) -> bool:
+    """What reaches across the whole picture is no letter, however small the picture is."""
+    return box[2] - box[0] == image.width or box[3] - box[1] == image.height
 
 
 def drop_thick_borders(areas: dict[LayoutBlock, Area], surfaces: list[int]) -> None:
@@ -32,6 +37,7 @@ def drop_thick_borders(areas: dict[LayoutBlock, Area], surfaces: list[int]) -> N
 def drop_lookalikes(image: Image, areas: dict[LayoutBlock, Area], surfaces: list[int], scale: int) -> None:
     small = [block for block in areas if max(block.width, block.height) <= LARGEST_LETTER * scale]
     small += [block for block in areas if min(block.width, block.height) < 8 * scale and block not in small]
+    small = [block for block in small if not is_ground(block.box, image)]
     dropped = [block for block in small if not _is_well_formed(block, areas[block], scale)]
     # Each letter that is found makes ink beside the next, so a few rounds take in a word such as "1000".
     for _ in range(4):

@@ -13,6 +13,7 @@ from sight.measure.layout.screen import Screen
 from sight.measure.layout.spacing import gaps, padding
 from sight.raster.boxes import box_area
 from sight.raster.color_space import ColorSpace
+from sight.text import counted
 
 MOST_CHARACTERS = 9_600
 WEIGHTS = ((700, 0.132), (500, 0.11), (400, 0.072), (300, 0))  # with the thinnest stem of each, in em
@@ -75,7 +76,9 @@ class LayoutReport:
             _fit(lists, MOST_CHARACTERS - len(compact_json([head, notes, advice, counts, counts])))
         omitted = {name: counts[name] - len(kept) for name, kept in lists.items() if len(kept) < counts[name]}
         if omitted:
-            notes.append(advice.format(", ".join(f"{count} {name}" for name, count in omitted.items())))
+            notes.append(
+                advice.format(", ".join(counted(count, name[:-1]) for name, count in omitted.items()))
+            )
         return {**head, "notes": notes, **lists}
 
     def _doubts(self) -> list[str]:

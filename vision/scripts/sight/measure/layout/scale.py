@@ -9,7 +9,7 @@ from math import log
 from sight.measure.layout.parts import LayoutBlock, LayoutText, Stroke
 
 SCALES = (1, 2, 3)
-BODY_TEXT = 14  # CSS pixels
+SMALL_TEXT = (11, 16)  # CSS pixels
 WIDEST_AT_1X = 2000
 
 
@@ -31,24 +31,24 @@ def hairline_scale(blocks: Sequence[LayoutBlock], width: int) -> int:
 def guess_scale(
     blocks: Sequence[LayoutBlock], lines: Sequence[Stroke], texts: Sequence[LayoutText], size: tuple[int, int]
 ) -> tuple[float, str]:
-    """The scale, and what it rests on. Most borders are one CSS pixel wide, and most text near 14."""
+    """The scale, and what it rests on. Most borders are one CSS pixel wide."""
     width, height = size
     hairline = _hairlines(blocks, lines)
-    # A text counts by its length in letters, so that headings weigh little.
-    sizes = sorted(text.size for text in texts for _ in range(min(20, text.width // text.height)))
-    body = sizes[len(sizes) // 3] if len(sizes) >= 8 else None
-    if body is None and hairline is None:
+    # Headings and leads come in any size, but the small print of a page varies little.
+    sizes = sorted(text.size for text in texts if text.width >= 3 * text.height)
+    small = sizes[len(sizes) // 6] if sizes else None
+    if small is None and hairline is None:
         return (2 if width > WIDEST_AT_1X else 1), "only the picture's width, which is weak evidence"
 
     def misfit(scale: int) -> float:
         usual_window = 320 <= width / scale <= 440 or 1000 <= width / scale <= WIDEST_AT_1X
         return (
-            (abs(log(body / scale / BODY_TEXT)) if body else 0)
+            (max(0, log(SMALL_TEXT[0] * scale / small), log(small / scale / SMALL_TEXT[1])) if small else 0)
             + 0.25 * (hairline not in (None, scale))
             + 0.12 * (not usual_window)
             + 0.25 * (scale == 3 and width > height)  # only phones have such screens
         )
 
     evidence = [f"lines {hairline} px thick"] if hairline else []
-    evidence += [f"body text of {body:.0f} px"] if body else []
+    evidence += [f"small text of {small:.0f} px"] if small else []
     return min(SCALES, key=misfit), " and ".join(evidence)

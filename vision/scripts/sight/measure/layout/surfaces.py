@@ -117,7 +117,8 @@ def _split_by_color(image: Image, area: Area) -> list[Area]:
     others = [color for color, count in ranked if count >= 3 and distance(color, ranked[0][0]) > 1]
     if not others or len(others) > 3:  # more are the bands of a gradient
         return [area]
-    rest, found = [0] * top + area.rows, []
+    rest = [0] * top + area.rows
+    found: list[Area] = []
     for color in (*others, ranked[0][0]):
         for part in _parts(area, list(map(and_, area.rows, color_rows(image, area.box, color)))):
             wide = min(part.box[2] - part.box[0], len(part.rows)) > 2 * PLATEAU
