@@ -24,7 +24,10 @@ class Legend:
         hints += [prompt("frames")] * any(plan.moving for plan in self._plans)
         hints += [prompt("frames-skipped")] * any(plan.skipped_changes for plan in self._plans)
         if len(views) == 1 and not hints:
-            return prompt("trimmed", place=self.place(views[0])) if views[0].trimmed else ""
+            if not views[0].trimmed:
+                return ""
+            header = self._sources[0].header
+            return prompt("trimmed", box=format_box(views[0].box), size=f"{header.width}x{header.height}")
         return paragraphs(self.listing(views), *hints)
 
     def listing(self, views: list[View]) -> str:

@@ -63,13 +63,17 @@ class TextBlocks:
                 continue
             # The columns reach up and down to the first line that crosses the gutter, such as a title.
             x, reach = sum(gutter) // 2, self._line // 2
+            lines = self.lines(box)
+            cuts = [top, *((above[1] + below[0]) // 2 for above, below in zip(lines, lines[1:])), bottom]
             crossing = [
-                (low, high)
-                for low, high in self.lines(box)
+                (above, below)
+                for above, (low, high), below in zip(cuts, lines, cuts[1:])
                 if self._marks.trim((x - reach, low, x + reach + 1, high), 0)
             ]
-            first = max((high + 2 for _, high in crossing if high <= start), default=top)
-            last = min((low - 2 for low, _ in crossing if low >= sample[3]), default=bottom)
+            first = max((below for above, below in crossing if above <= start), default=top)
+            last = min((above for above, _ in crossing if above > start), default=bottom)
+            if last <= first:
+                continue
             columns = [(left, first, x, last), (x, first, right, last)]
             blocks = [(left, top, right, first), *columns, (left, last, right, bottom)]
             return [block for block in blocks if block[3] > block[1]]
