@@ -31,7 +31,7 @@ def find_moves(alignment: Alignment, panels: list[PanelMatch]) -> tuple[list[Nam
     ]
     boxes = [match.box for match in alignment.matches] + [match.a.box for match in whole]
     shifts: list[tuple[float, float]] = [match.by for match in alignment.matches]
-    shifts += [match.by for match in whole]
+    shifts += map(_measured_shift, whole)
     marks = len(alignment.matches)
 
     def close(a: Sequence[float], b: Sequence[float]) -> bool:
@@ -52,7 +52,8 @@ def find_moves(alignment: Alignment, panels: list[PanelMatch]) -> tuple[list[Nam
     near = _NEAR * first.unit
     groups: dict[Shift, list[list[int]]] = {}
     drifts = []
-    for group in clusters(boxes, lambda box: grown(box, near), lambda a, b: close(shifts[a], shifts[b])):
+    linked = clusters(boxes, lambda box: grown(box, near), lambda a, b: close(shifts[a], shifts[b]))
+    for group in sorted(linked, key=len, reverse=True):
         by = usual(group)
         if not alignment.alike and any(close(shifts[at], (0, 0)) for at in group) and len(group) > 1:
             by = 0, 0
@@ -72,6 +73,13 @@ def find_moves(alignment: Alignment, panels: list[PanelMatch]) -> tuple[list[Nam
             members = {at for part in parts for at in part}
             moves += [change(group, by) for group in _blocks(parts, boxes, index, members)]
     return moves, drifts
+
+
+def _measured_shift(match: PanelMatch) -> Shift:
+    """A panel is paired under the shift of its text, which may be a pixel off its own."""
+    x, y = (end - start for start, end in zip(match.a.box[:2], match.b.box[:2]))
+    near = max(abs(x - match.by[0]), abs(y - match.by[1])) <= 1
+    return (x, y) if near and match.a.rectangular and match.b.rectangular else match.by
 
 
 def _blocks(parts: list[list[int]], boxes: list[Box], marks: BoxIndex, members: set[int]) -> list[list[int]]:
