@@ -118,3 +118,8 @@ def test_the_words_of_real_web_pages(open_reader, engine):
                 )
                 total += 1
     assert right / total >= {"tesseract": 0.93, "rapidocr": 0.98}[engine["VISION_OCR"]]
+
+
+def test_an_icon_does_not_make_a_dialog_incomplete(open_reader, engine):
+    page = open_reader(engine).read(load(str(EXAMPLES / "error-dialog.png")))
+    assert "Error 507: disk quota exceeded" in texts(page) and unread_warning(page) is None

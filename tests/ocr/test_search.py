@@ -76,6 +76,7 @@ def hidden_words(page, *patterns):
         ("keys", "postgres://app:hunter2@db/main"),
         ("emails", "first.last@example.co.uk"),
         ("e-mail", "first.last @example. com"),
+        ("emails", "first. last@example.com"),
         ("emails,cards", "first©examplecom"),
         ("cards", "4111 1111 1111 1111"),
         ("cards", "4111-l11I-1O11-1111"),

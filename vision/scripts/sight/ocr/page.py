@@ -90,13 +90,14 @@ def text_length(lines: Iterable[Words]) -> float:
 
 
 def is_speck(words: Words) -> bool:
-    """Too short to tell from an icon."""
-    return text_length([words]) < 2
+    """Too short to tell from an icon, or only a rule. U+FFFD stands for text with no guess at all."""
+    has_letters = any(char.isalnum() or char == "\ufffd" for word in words for char in word.text)
+    return not has_letters or text_length([words]) < 2
 
 
 def unread_warning(page: PageText) -> str | None:
     """What to tell a user who gets this text and nothing else, if much of the page is missing from it."""
-    if page.unread_share <= PARTLY_UNREAD / 2:
+    if page.unread_share <= PARTLY_UNREAD:
         return None
     return (
         f"warning: OCR ({page.engine}) could not read about {page.unread_share:.0%} of the text. "

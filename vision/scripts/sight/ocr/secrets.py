@@ -230,7 +230,10 @@ def _is_piece(word: PlacedText, neighbour: PlacedText, of_long_match: bool) -> b
     """Whether `word` may be a piece of its neighbour, and not the next word."""
     gap = max(word.box[0] - neighbour.box[2], neighbour.box[0] - word.box[2]) / height_of([word, neighbour])
     is_name = word.text.endswith(("=", ":")) and (len(word.text) == 1 or word.box < neighbour.box)
-    return of_long_match and (gap < 0.12 or (gap < 1.2 and not _is_plain_word(word.text) and not is_name))
+    left, right = sorted((word, neighbour), key=lambda each: each.box)
+    is_cut_at_mark = word is left and (left.text[-1] in "._-" or right.text[0] in "._-")
+    is_odd = is_cut_at_mark or not (_is_plain_word(word.text) or is_name)
+    return of_long_match and (gap < 0.12 or (gap < 1.2 and is_odd))
 
 
 def _padded(words: Words) -> Box:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from sight.store.store import Store
     from sight.views.source import Source
 
-_METHOD = 4  # part of each cache key: raise it when a change here or in `sight.ocr` alters what is read
+_METHOD = 5  # part of each cache key: raise it when a change here or in `sight.ocr` alters what is read
 _SECONDS = 60
 
 

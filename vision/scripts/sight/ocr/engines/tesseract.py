@@ -55,9 +55,11 @@ class Tesseract(Engine):
         lines = self._read(ink, languages, mode)
         if spot and image.height > 4 * text_height:  # only a sample, to find which way is up
             return Recognized(lines, [], scripts_of_languages(languages))
-        if _sure_share(lines) < _WELL_READ:  # paper reads better as it is, and as one block
+        is_cut = _has_cut_amount(lines)
+        if is_cut or _sure_share(lines) < _WELL_READ:  # paper reads better as it is, and as one block
             as_paper = self._read(_Picture(dark_on_light(image), scale), languages, _ONE_BLOCK)
-            lines = max(lines, as_paper, key=_sure_width)
+            if _sure_width(as_paper) > _sure_width(lines) * (0.85 if is_cut else 1):
+                lines = as_paper
         if lines and _sure_share(lines) < _WELL_READ:
             script = "" if spot else self._script_of(ink)
             for code in self._other_languages(script):
@@ -142,6 +144,18 @@ def _sure_width(lines: list[Words]) -> int:
 
 def _sure_share(lines: list[Words]) -> float:
     return _sure_width(lines) / max(1, sum(word.box[2] - word.box[0] for words in lines for word in words))
+
+
+def _has_cut_amount(lines: list[Words]) -> bool:
+    """In monospaced type, a column of decimal points may be taken for a gap between two blocks."""
+    cents = [words[0].box for words in lines if re.fullmatch(r"[.,]?\d\d", words[0].text)]
+    wholes = [words[-1].box for words in lines if re.search(r"\d[.,]?$", words[-1].text)]
+    return any(
+        0 <= right[0] - left[2] < 1.5 * (right[3] - right[1])
+        and 2 * left[1] < right[1] + right[3] < 2 * left[3]
+        for right in cents
+        for left in wholes
+    )
 
 
 def _shows_script(lines: list[Words], code: str) -> bool:
