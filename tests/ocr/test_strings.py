@@ -157,6 +157,12 @@ def test_ocr_is_not_believed_about_a_letter_among_digits():
     assert statuses("Code 41O05", page_of("Code 41005", confidence=0.9)) == {"41O05": "disputed"}
 
 
+def test_a_separator_that_ocr_respells_is_not_disputed():
+    page = page_of("Last sync 12:15 - build 5800")
+    assert "disputed" not in statuses('"Last sync 12:15 · build 5800"', page).values()
+    assert statuses('"Last sync 12:15 · build 5300"', page)["5300"] == "disputed"
+
+
 def test_a_script_that_the_engine_lacks_is_not_disputed():
     assert statuses('"Größen" and "Cтоп"', page_of("Größe Cton")) == {"Größen": "unseen", "Cтоп": "unseen"}
 

@@ -271,6 +271,8 @@ def _edits(said: str, read: str) -> set[tuple[int, int, str]]:
 def _is_telling(said: str, start: int, end: int, read: str, confidence: float) -> bool:
     """Whether OCR can be believed about this difference. Some characters look the same in many typefaces."""
     own = said[start:end]
+    if re.search(r"[^\w\x00-\x7f$€£¥₹]", own + read) and not re.search(r"\d|\w\w", own + read):
+        return False  # OCR has no fixed spelling for a bullet, an arrow or a tick
     if not any(map(str.isalnum, own + read)) and not re.search(
         r"\d.?\d|^.?\d", said[max(0, start - 1) : end + 1]
     ):
