@@ -119,7 +119,15 @@ def test_a_partial_record_is_finished_by_the_next_run(extract, out):
     assert [line["fields"]["total"]["status"] for line in lines_of(out)] == ["verified"]
 
 
-@pytest.mark.parametrize("content", [b"my notes", b'{"a": 1}\n', '{"image": null}\n'.encode("utf-16")])
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"my notes",
+        b'{"a": 1}\n',
+        b'{"image": "img-1", "x": 1}\r{"image": "img-2"}',
+        '{"image": null}\n'.encode("utf-16"),
+    ],
+)
 def test_a_file_that_holds_something_else_is_left_alone(extract, out, endpoint, content):
     out.write_bytes(content)
     result = extract("in", "-o", out)

@@ -1,9 +1,12 @@
 """A model's form checked against OCR, and OCR alone. Both are scripted, so this shows the logic only."""
 
+import random
+
 import pytest
 
 from sight.ocr.page import PageText
 from sight.raster.text_line import PlacedText
+from sight.store.merge import each_field
 from support.bills import BILLS, ocr_page
 from support.endpoint import failure
 from support.forms import candidates, misread, page, save_pages, state, statuses, weak, with_fields
@@ -211,3 +214,34 @@ def test_two_receipts_in_one_file_have_no_one_total(read, tmp_path):
     save_pages(tmp_path, 2)
     pages = [ocr_page(["Tea | 4.00", "Total | 4.00"]), ocr_page(CAFE.lines)]
     assert state(read(name="pages.pdf", ocr=pages))[1] == "review"
+
+
+@pytest.mark.parametrize("schema", ["receipt", "invoice", "contract"])
+def test_scrambled_pages_give_whole_records(read, schema):
+    chance = random.Random(schema)
+    cells = [cell for bill in BILLS.values() for line in bill.lines for cell in line.split(" | ")]
+    cells += [
+        "-",
+        "(",
+        "ﬁ½",
+        "二〇一八年三月五日",
+        "&",
+        "0",
+        "%",
+        "İ",
+        "Ltd",
+        "**1.00**",
+        "x: y",
+        "１２．５０",
+    ]
+    for _ in range(8):
+        bill = chance.choice(list(BILLS.values()))
+        lines = [
+            " | ".join(chance.sample(cells, chance.randint(1, 3))) if chance.random() < 0.4 else line
+            for line in bill.lines
+        ]
+        for replies in ([], [bill.document], [weak(bill.document, store="Ltd", total="1.00")]):
+            record = read(*replies, schema=schema, ocr=ocr_page(lines))
+            for _, field in each_field(record):
+                assert (field["status"] == "review") == bool(field["reason"])
+                assert field["status"] != "verified" or field["value"] is not None

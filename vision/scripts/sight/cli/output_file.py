@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from sight.errors import UsageError
 from sight.files import write_atomically
 
-_LINE_START = b'{"image": '
+_LINE_STARTS = (b'{"image": "img-', b'{"image": null, "source": ')
 
 
 class _Line(NamedTuple):
@@ -112,7 +112,7 @@ class OutputFile:
             for number, data in enumerate(file, 1):
                 if line := _parsed(data):
                     self._lines.append(_line_of(line, start, len(data) + (not data.endswith(b"\n"))))
-                elif data[: len(_LINE_START)] == _LINE_START[: len(data)] and not data.endswith(b"\n"):
+                elif _is_cut_short(data):
                     self._file.truncate(start)  # a kill or a full disk cut this record short
                     return
                 elif data.strip():
@@ -141,6 +141,17 @@ def _parsed(data: bytes) -> dict[str, Any] | None:
         return None
     is_ours = isinstance(line, dict) and {"image", "source"} <= line.keys()
     return line if is_ours and line.keys() & {"fields", "error", "skipped"} else None
+
+
+def _is_cut_short(data: bytes) -> bool:
+    """Whether `data` is the start of one of our lines, with no whole value in it that would be lost."""
+    if data.endswith(b"\n") or not any(data[: len(start)] == start[: len(data)] for start in _LINE_STARTS):
+        return False
+    try:
+        json.JSONDecoder().raw_decode(data.decode("utf-8", "replace"))
+    except (ValueError, RecursionError):
+        return True
+    return False
 
 
 def _line_of(line: dict[str, Any], start: int, size: int) -> _Line:

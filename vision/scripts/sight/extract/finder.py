@@ -3,68 +3,28 @@
 from __future__ import annotations
 
 import difflib
-import functools
 import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from sight.extract.candidates import SURE_OCR, Candidate
-from sight.extract.evidence import ANSWER, FORM, LINE, Evidence, Observation, PrintedValue, Transcript
-from sight.extract.field_values import key_of, normalise, page_locale, pattern_error, squeezed
+from sight.extract.candidates import Candidate
+from sight.extract.document import DocumentText
+from sight.extract.evidence import ANSWER, FORM, LINE, Observation, PrintedValue, Transcript
+from sight.extract.field_values import key_of, normalise, pattern_error, squeezed
 from sight.extract.labels import RIGHT, UNKNOWN, WRONG, judge_label, words_of
-from sight.extract.ledger import TAX, TOTAL, Ledger
+from sight.extract.ledger import TAX, TOTAL
 from sight.extract.names import Spot, caption_of, find_similar, find_text, whole_text
 from sight.extract.ocr_lines import observe_spots, observe_value
-from sight.extract.roles import TotalJudge
-from sight.extract.schema import FIGURES, Field, Schema, usual_fields
-from sight.values.currencies import find_currency, find_signs
-from sight.values.locales import Locale, Parsed
-from sight.views.strips import PRINTED_AREA
+from sight.extract.schema import Field
+from sight.values.currencies import find_signs
+from sight.values.locales import Parsed
 
 NAMES = ("merchant", "buyer")  # fields whose value takes up its whole line
 _SIMILAR = 0.7
 
-Occurrence = tuple[Transcript, PrintedValue]
 
-
-class CandidateFinder:
-    """Reads numbers and dates the way that this image writes them. line_finder.py does without forms."""
-
-    def __init__(self, schema: Schema, evidence: Evidence, given: Locale) -> None:
-        self.schema = schema
-        self.evidence = evidence
-        self.has_forms = evidence.has_forms
-        self.transcripts = evidence.usable_transcripts()
-        self.ocr_pages = [one for one in self.transcripts if one.read.is_ocr]
-        self.lines = [line for transcript in self.transcripts for line in transcript.texts]
-        self.text = "\n".join(self.lines)
-        said = [
-            one.text
-            for name, observations in evidence.observations.items()
-            for one in observations
-            if one.text and schema.fields[name].type in ("amount", "date")
-        ]
-        # A small model's slip must not settle the page's format where OCR has read the page.
-        trusted = [line for page in self.ocr_pages for line in page.texts] or self.lines
-        texts = self.lines + said if self.has_forms else trusted
-        self.locale = page_locale(texts, self._sure_dates(said) or ([] if self.ocr_pages else texts), given)
-        self._printed: dict[tuple[str, bool], dict[str, list[Occurrence]]] = {}
-
-    @functools.cached_property
-    def total_judges(self) -> list[TotalJudge]:
-        """One for each reading of the whole document, OCR's first, and one for each part read by itself."""
-        wholes = [one for one in self.transcripts if one.read.view.label == PRINTED_AREA]
-        parts = [[one] for one in self.transcripts if not one.read.is_ocr and one not in wholes]
-        total = self.schema.fields.get(TOTAL) or usual_fields()[TOTAL]
-        return [
-            TotalJudge(Ledger(pages, total, self.locale), "amount_due" in self.schema.fields)
-            for pages in (self.ocr_pages, wholes, *parts)
-            if pages
-        ]
-
-    def is_total(self, field: Field) -> bool:
-        """Whether it is the total of a bill. A contract's price has no lines that add up to it."""
-        return field.name == TOTAL and field.type == "amount" and field.label_needed
+class CandidateFinder(DocumentText):
+    """Goes by the forms. line_finder.py does without them."""
 
     def candidates(self, field: Field) -> list[Candidate]:
         observations = self.evidence.observations.get(field.name, [])
@@ -115,10 +75,6 @@ class CandidateFinder:
         if rival and rival is not candidate:
             rival.disputes = candidate
 
-    def occurrences(self, field: Field, key: str) -> list[Occurrence]:
-        """Where the transcripts contain a figure or a date. A minus sign is ignored."""
-        return self._index(field).get(key.lstrip("-"), [])
-
     def find_flaw(self, field: Field, candidate: Candidate) -> str | None:
         return pattern_error(field, candidate.value, candidate.text)
 
@@ -143,25 +99,6 @@ class CandidateFinder:
         labelled = (one for one in self._of_kind(field, transcript) if self.judge(field, one.label) == RIGHT)
         return [observe_value(transcript, one) for one in labelled if self._is_news(field, transcript, one)]
 
-    def judge(self, field: Field, label: str) -> int:
-        return self.schema.judge_label(field, label)
-
-    def _sure_dates(self, said: list[str]) -> list[str]:
-        """The dates that may show the order of day and month. One misread digit would settle it wrongly."""
-        seen = (
-            observe_value(page, one) for page in self.ocr_pages for one in page.printed if one.kind == "date"
-        )
-        return [
-            one.text
-            for one in seen
-            if one.text
-            and (
-                one.probability is None
-                or one.probability >= SURE_OCR
-                or any(one.text in text for text in said)
-            )
-        ]
-
     def _with_printed_doubt(self, field: Field, key: str, parsed: Parsed, text: str) -> Parsed:
         """A model that writes 05/03/18 as 2018-03-05, or drops a "Cr", must not thereby settle it."""
         places = [] if parsed.doubt else self.occurrences(field, key)
@@ -172,42 +109,17 @@ class CandidateFinder:
             return Parsed(parsed.value, printed[0].doubt, tuple(sorted(filter(None, others))))
         return parsed
 
-    def _of_kind(self, field: Field, transcript: Transcript) -> list[PrintedValue]:
-        kind = "figure" if field.type in FIGURES else field.type
-        return [one for one in transcript.printed if one.kind == kind]
-
     def _is_news(self, field: Field, transcript: Transcript, value: PrintedValue) -> bool:
         """OCR sees every figure on the page. Most that follow a label word are codes, counts or zeros."""
         if not (transcript.read.is_ocr and field.type == "amount"):
             return True
-        amount = self.total_judges[0].ledger.amounts.get(value)
+        ledger = self.total_judges[0].ledger
+        if field.name == TAX and TOTAL in ledger.kinds_of(value.label):
+            return False  # a total that names its tax
+        amount = ledger.amounts.get(value)
         if amount is None or not self.has_forms:
             return amount is not None
         return not field.optional or (bool(amount) and not self._is_taken(field, value))
-
-    def _is_taken(self, field: Field, value: PrintedValue) -> bool:
-        """Whether a form gives this value for another field or a line item."""
-        key = self._key(field, value.text)
-        fields = (others for name, others in self.evidence.observations.items() if name != field.name)
-        rows = (row.values() for table in self.evidence.tables for row in table.rows)
-        return any(
-            one.text and self._key(field, one.text) == key for group in (*fields, *rows) for one in group
-        )
-
-    def signed_key(self, field: Field, text: str) -> str:
-        return key_of(field, normalise(field, text, self.locale).value or "")
-
-    def _key(self, field: Field, text: str) -> str:
-        return self.signed_key(field, text).lstrip("-")
-
-    def _index(self, field: Field) -> dict[str, list[Occurrence]]:
-        if (field.type, field.unsigned) not in self._printed:
-            index = self._printed[field.type, field.unsigned] = {}
-            for transcript in self.transcripts:
-                for one in self._of_kind(field, transcript):
-                    if key := self._key(field, one.text):
-                        index.setdefault(key, []).append((transcript, one))
-        return self._printed[field.type, field.unsigned]
 
     def _is_grounded(self, field: Field, candidate: Candidate) -> bool:
         text = candidate.text
@@ -222,13 +134,6 @@ class CandidateFinder:
         # 1 234,50 may be one figure or two, and a date may run over two lines.
         whole = re.compile(rf"(?<![\d.,]){re.escape(' '.join(text.split()))}(?![.,]?\d)")
         return bool(whole.search(" ".join(self.lines)))
-
-    def _signs_of(self, code: str, text: str) -> list[str]:
-        return [
-            sign
-            for sign in find_signs(text, self.locale.region)
-            if find_currency(sign, self.locale.region) == code
-        ]
 
     def _add_witness(self, field: Field, candidate: Candidate, found: list[Candidate]) -> None:
         """Adds what OCR has at the place of a value that the model gave: the same value, or a rival."""
@@ -314,22 +219,6 @@ class CandidateFinder:
                 continue
             if candidate := self.add(field, observe_value(entry.transcript, entry.printed), found):
                 candidate.favoured = True
-
-    def better_labelled(self, field: Field, candidate: Candidate) -> str | None:
-        """Another date beside the field's own label, which no other field has taken."""
-        for transcript in self.transcripts:
-            for one in self._of_kind(field, transcript):
-                is_other = self.signed_key(field, one.text) != candidate.key and not self._is_taken(
-                    field, one
-                )
-                if is_other and self.judge(field, one.label) == RIGHT:
-                    return f"{one.label} {one.text}"
-        return None
-
-    def judges_of(self, value: Decimal) -> list[TotalJudge]:
-        """The readings that hold `value`: OCR's alone if it does, as a model's lines may be out of order."""
-        holding = [judge for judge in self.total_judges if judge.ledger.having(value)]
-        return holding[:1] if holding and holding[0].ledger.transcripts[0].read.is_ocr else holding
 
     def _weigh_by_arithmetic(self, field: Field, candidate: Candidate) -> None:
         value = Decimal(candidate.value)

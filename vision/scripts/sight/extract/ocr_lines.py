@@ -121,7 +121,7 @@ def _mended(line: str, mark: str | None) -> str:
     """Undoes engines' usual slips with spaces. `mark` is the page's decimal mark, if its prices have one."""
     line = re.sub(r"(?<=\d)(?: ([.,]) ?|([.,]) )(?=\d\d(?: ?\D{0,3})?(?:$| \|))", r"\1\2", line)
     if mark:
-        line = re.sub(r"(?<=\| )(\d{1,4}) (\d\d)$", rf"\1{mark}\2", line)  # the point was too faint
+        line = re.sub(r"(?<=\| )(-?\d{1,4}) (\d\d)$", rf"\1{mark}\2", line)  # the point was too faint
     if re.search(r"\d[.,]\d\d", line):
         line = re.sub(
             r"(?i)\bt ?[o0] ?t ?a ?[l1i]\b", lambda word: "TOTAL" if word[0].isupper() else "Total", line
