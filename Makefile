@@ -4,7 +4,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 READY := $(VENV)/ready
 WITH_TESTS := PYTHONPATH=tests:vision/scripts $(BIN)/python
 
-.PHONY: test lint corpus hosts bench lines demo examples
+.PHONY: test lint corpus hosts windows bench demo demo-model lines receipts scenarios examples ocr layout meaning locales
 
 test: $(READY)
 	$(BIN)/python -m pytest -q -n auto
@@ -22,6 +22,10 @@ corpus: $(READY)
 hosts: $(READY)
 	$(BIN)/python -m pytest -q -m hosts tests/hosts
 
+# CPython for Windows, under Wine.
+windows: $(READY)
+	$(BIN)/python tests/windows/run.py
+
 # `make bench ONLY=see` runs one.
 bench: $(READY)
 	$(WITH_TESTS) -m bench $(ONLY)
@@ -29,12 +33,35 @@ bench: $(READY)
 demo:
 	$(PYTHON) examples/demo.py
 
-# These two ask the model named by VISION_BASE_URL and VISION_MODEL.
+demo-model:
+	$(PYTHON) examples/demo.py --model
+
+# These four ask the model named by VISION_BASE_URL and VISION_MODEL.
 lines: $(READY)
 	$(WITH_TESTS) -m bench.lines_read
 
+receipts: $(READY)
+	$(WITH_TESTS) -m bench.receipts $(ARGS)
+
+scenarios: $(READY)
+	$(WITH_TESTS) -m scenarios $(ONLY)
+
 examples:
 	$(PYTHON) examples/record.py
+
+# Accuracy with no vision model.
+ocr: $(READY)
+	$(WITH_TESTS) -m bench.ocr_accuracy
+
+layout: $(READY)
+	$(WITH_TESTS) tests/measure/layout/accuracy.py $(PAGES)
+
+meaning: $(READY)
+	$(WITH_TESTS) -m meaning.measure $(ARGS)
+
+# Writes vision/assets/locales.json again, from Babel's copy of the CLDR.
+locales: $(READY)
+	$(BIN)/python tools/make_locales.py
 
 $(READY): tests/requirements.txt
 	$(PYTHON) -m venv $(VENV)
