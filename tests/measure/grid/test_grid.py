@@ -117,6 +117,14 @@ def test_a_given_cell_is_taken_as_given():
     assert shape_of(find_grid(drawn((1182, 1330), 8, 9), (148, 148))) == (8, 9)
 
 
+@pytest.mark.parametrize("shape", ["ellipse", "rectangle"])
+@pytest.mark.parametrize("per_row", [[1, 0, 0, 0], [2, 0, 0, 0], [1, 0, 0, 1]])
+def test_a_given_cell_that_cuts_up_a_few_sprites_is_not_certain(shape, per_row):
+    sheet = drawn((128, 128), 4, 4, shape, 0.1, per_row)
+    assert "run through the sprites" in find_grid(sheet, (16, 16))["reason"]
+    assert "run through" not in find_grid(sheet, (32, 32)).get("reason", "")
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_generated_sheets(kind):
     right = 0

@@ -12,6 +12,8 @@ SURE_IF_ALIKE = 0.55  # the same, when the frames are in one piece and resemble 
 MAX_STRETCH = 3  # the largest aspect ratio of a cell in a certain grid
 _MOST_MONTAGE_CELLS = 9
 _SMALLEST_PICTURE = 100
+_SPARSE = 0.3  # the largest share of ink on a sparse sheet
+_CUT_SPRITES = "cuts at this cell size run through the sprites"
 
 
 def grid_uncertainty(grid: Grid, probability: float, has_background: bool) -> str | None:
@@ -43,10 +45,25 @@ def contradiction(given: Grid, found: Grid, found_certain: bool) -> str | None:
     for mine, other in zip(given, found):
         # Tiles that touch are cut by any grid, so the cuts count only where another grid avoids the ink.
         if other.count > 1 and mine.severed() > other.severed() + 0.25:
-            return "cuts at this cell size run through the sprites"
+            return _CUT_SPRITES
     if found_certain:
         return f"the gaps between the sprites show a grid of {found[0].count} by {found[1].count}"
     return None
+
+
+def sparse_sheet_contradiction(given: Grid, ink: list[bytes]) -> str | None:
+    """A few sprites show no grid of their own, but still show when a given one cuts them up."""
+    axis = given[0].axis
+    if sum(axis.ink) > _SPARSE * axis.length * axis.breadth:
+        return None
+
+    def is_cut(division: Division, start: int, end: int) -> bool:
+        whole_tiles = start in division.edges and end in division.edges
+        return not whole_tiles and any(start + 2 < cut < end - 2 for cut in division.cuts)
+
+    pieces = find_blobs(map(pack, ink))
+    cut_ink = sum(one.area for one in pieces if any(map(is_cut, given, one.box[:2], one.box[2:])))
+    return _CUT_SPRITES if 2 * cut_ink > sum(axis.ink) else None
 
 
 def margin_uncertainty(grid: Grid, occupied: list[list[int]]) -> str | None:

@@ -16,6 +16,7 @@ from sight.measure.grid.certainty import (
     margin_uncertainty,
     montage_uncertainty,
     similar_cells,
+    sparse_sheet_contradiction,
 )
 from sight.measure.grid.divisions import Division, Grid, Layout, whole
 from sight.measure.grid.scores import pair_evidence, propose, score
@@ -133,9 +134,10 @@ def _with_cell_size(
     (across, wide), (down, high) = map(_from_cell_size, sheet.axes, cell)
     grid = across, down
     found, _, doubt, _ = _best_grid(sheet)
+    reason = _leftover_reason(grid) or sparse_sheet_contradiction(grid, sheet.rows)
     if sheet.blank or (found[0].count, found[1].count) == (across.count, down.count):
-        return grid, [wide, high], _leftover_reason(grid), None
-    return grid, [wide, high], _leftover_reason(grid) or contradiction(grid, found, doubt is None), found
+        return grid, [wide, high], reason, None
+    return grid, [wide, high], reason or contradiction(grid, found, doubt is None), found
 
 
 def _describe(grid: Grid, layouts: list[Layout]) -> dict[str, object]:
