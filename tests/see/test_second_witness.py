@@ -40,6 +40,7 @@ class TestWithAnEngine:
             statuses = {entry["text"]: entry["status"] for entry in result.json["strings"]}
             assert statuses == {"48218": "disputed", "mira@example.com": "confirmed"}
             assert 'warning: the model read "48218", but OCR reads "48213" at ' in result.err
+            assert "OCR confirms 1 of 2 exact strings" in result.err
         (request,) = endpoint.requests
         assert "48213" not in request.prompt
 

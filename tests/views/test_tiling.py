@@ -138,6 +138,12 @@ def test_a_strip_of_stripes_is_cut_between_them(run, tmp_path):
     assert len(boxes) > 4 and all(strip.getpixel((50, box[1])) == (255, 255, 255) for box in boxes)
 
 
+def test_transcripts_of_several_images_are_headed_by_their_names(run, long_page, tmp_path):
+    page_of_words((300, 100), [(20, 20)]).save(tmp_path / "short.png")
+    short, long = run("see", "short.png", long_page, "--mode", "ocr").out.split("[long.png]")
+    assert (short.split(), words(long)) == (["[short.png]", "w1"], list(range(1, 161)))
+
+
 def test_tiles_are_read_in_parallel(run, endpoint, long_page):
     together = threading.Barrier(2, timeout=30)
     endpoint.reply(*[lambda request: f"met {together.wait()}"] * 2, reader)

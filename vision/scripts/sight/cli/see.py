@@ -141,6 +141,8 @@ def _show(session: Session, sources: list[Source], result: Answer, as_json: bool
         emit(result.text)
     if len(result.text) > HOST_OUTPUT_LIMIT:
         note(f"note: the answer has {len(result.text)} characters; if it is cut, run it again into a file")
+    if result.checked:
+        note(f"note: {result.checked}")
     for warning in result.warnings:
         session.note_once(f"warning: {warning}")
     for flaw in result.flaws:

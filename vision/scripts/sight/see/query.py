@@ -65,6 +65,7 @@ class Answer:
         self.model = ""  # stays empty if no model looked
         self.warnings: list[str] = []  # why a part of it may be wrong
         self.preparation: list[str] = []  # what was done to each image, for its line on stderr
+        self.checked = ""  # how many of its exact strings OCR confirmed
         self.settled = True  # False if asking again could check it better
         self.quoted = text  # the part of it that the model says it read in the picture
 

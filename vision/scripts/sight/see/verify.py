@@ -8,7 +8,7 @@ from sight.ocr.strings import exact_strings
 from sight.raster.boxes import enclosing
 from sight.see.page_reader import PageReader
 from sight.see.query import Answer
-from sight.text import clip
+from sight.text import clip, counted
 from sight.views.source import Source
 
 _MOST_LISTED = 10
@@ -48,7 +48,21 @@ def _check_against_ocr(reader: PageReader, result: Answer) -> None:
             shown.update({"page": page} if source.moving else {})
         strings.append(shown)
     result.data["strings"] = strings
+    result.checked = _tally([(entry["text"], entry["status"]) for entry in entries])
     result.warnings += [warning.removeprefix("warning: ") for warning in dispute_warnings(entries)]
+
+
+def _tally(statuses: list[tuple[str, str]]) -> str:
+    """Silence must not pass for confirmation, so the strings that OCR could not judge are named."""
+    confirmed = sum(status == "confirmed" for _, status in statuses)
+    unseen = [text for text, status in statuses if status == "unseen"]
+    text = f"OCR confirms {confirmed} of {counted(len(statuses), 'exact string')}"
+    return f"{text}, and has no evidence on {_listed(unseen)}" if unseen else text
+
+
+def _listed(texts: list[str]) -> str:
+    more = f" and {len(texts) - _MOST_LISTED} more" if texts[_MOST_LISTED:] else ""
+    return ", ".join(f'"{clip(text, 60)}"' for text in texts[:_MOST_LISTED]) + more
 
 
 def _check_against_parts(reader: PageReader, result: Answer) -> None:
@@ -73,8 +87,6 @@ def _check_against_parts(reader: PageReader, result: Answer) -> None:
         )
     ]
     if new:
-        listed = ", ".join(f'"{clip(text, 80)}"' for text in new[:_MOST_LISTED])
-        more = f" and {len(new) - _MOST_LISTED} more" if new[_MOST_LISTED:] else ""
         result.warnings.append(
-            f"no part reported {listed}{more}: the model may have worked that out, or invented it"
+            f"no part reported {_listed(new)}: the model may have worked that out, or invented it"
         )

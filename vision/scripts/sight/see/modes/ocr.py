@@ -17,11 +17,20 @@ _MOST_SHARED_LINES = 4
 def read(reader: PageReader) -> Answer:
     reader.plan(FOLD)
     task = task_prompt(reader.query)
-    if not reader.tiled or len(reader.plans) > 1:
+    if not reader.tiled and (len(reader.plans) == 1 or reader.query.question):
         return Answer(read_whole(reader, task).text)
     # Code joins the transcripts. A model would have to write them all out again, and could drop lines.
-    parts = reader.read_parts([[tile] for tile in reader.plans[0].tiles], lambda views: task)
-    result = Answer(join_transcripts(parts))
+    views = [plan.tiles or [plan.overview] for plan in reader.plans]
+    parts = reader.read_parts([[view] for own in views for view in own], lambda shown: task)
+    texts = [
+        "\n\n".join(f"[{part.view.label}]\n{part.text}" for part in parts if part.view in own)
+        if plan.moving
+        else join_transcripts([part for part in parts if part.view in own])
+        for plan, own in zip(reader.plans, views)
+    ]
+    if len(texts) > 1:
+        texts = [f"[{source.name}]\n{text}" for source, text in zip(reader.sources, texts)]
+    result = Answer("\n\n".join(texts))
     result.quoted = "\n".join(part.reply.text for part in parts if part.reply)
     return result
 
