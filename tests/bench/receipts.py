@@ -17,7 +17,7 @@ from support.paths import CORPUS
 from support.scripts import command_line
 
 HEADER = """\
-| With | Totals right | Totals verified | Merchants right | Dates right | Verified, any field | Of those, wrong | Calls: mean, most |
+| With | Totals right | Totals verified | Merchants right | Dates right | Verified, of the three fields | Of those, wrong | Calls: mean, most |
 |---|--:|--:|--:|--:|--:|--:|--:|"""  # noqa: E501
 
 

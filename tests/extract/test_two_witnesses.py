@@ -166,10 +166,19 @@ def test_a_server_that_ignores_the_picture_verifies_nothing(read):
     )
 
 
-def test_a_model_that_cannot_write_json_reads_three_close_ups(read):
+def test_a_model_that_cannot_write_json_reads_close_ups(read):
     record = read(weak(FORM, store="Corner Cafe"), ocr=ocr_page(BARE))
-    assert [state(record, name)[1] for name in ("merchant", "date", "total")] == ["verified"] * 3
-    assert record["calls"] == 4
+    assert [state(record, name)[1] for name in ("merchant", "date", "total")] == [
+        "review",
+        "verified",
+        "verified",
+    ]
+    assert record["calls"] == 3
+
+
+def test_with_no_form_a_label_alone_does_not_show_the_total(read):
+    lines = ["Tea | 4.00", "Total | 21.20"]
+    assert state(read(weak(page(*lines)), ocr=ocr_page(lines))) == ("21.20", "review")
 
 
 def test_ocr_alone_verifies_only_what_a_sum_proves_and_says_that_no_model_looked(read):

@@ -123,6 +123,8 @@ class Extractor:
             read_close_ups(gatherer)
             if gatherer.errors and not evidence.reads:
                 raise gatherer.errors[0]
+        if not evidence.reads:
+            evidence.remarks.append(NO_MODEL)
         if gatherer.schema.item_fields and not evidence.has_forms:
             evidence.remarks.append("line items were not read, as the model could not fill in a form")
         return _settle_doubts(gatherer, with_forms)

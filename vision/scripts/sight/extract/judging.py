@@ -80,6 +80,11 @@ class Judgement:
         )
         if not settled:
             total.doubt(next(filter(None, questions), None), rank=ROLE)
+        has_others = any(one.value != value for judge in judges for one in judge.ledger.entries)
+        if by_labels_alone and has_others and not (best.proved or any(one.is_shown(value) for one in judges)):
+            total.doubt(
+                "only its label says that it is the total, and no sum or payment shows it", False, ROLE
+            )
         if finder.evidence.gaps:
             total.doubt(f"it may not be the last word, as {finder.evidence.gaps[0]}", False, ROLE)
         paid = self.fields.get(PAID)

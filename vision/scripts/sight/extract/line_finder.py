@@ -10,7 +10,7 @@ from sight.extract.candidates import Candidate
 from sight.extract.evidence import Observation, Transcript
 from sight.extract.finder import CandidateFinder
 from sight.extract.labels import RIGHT, WRONG
-from sight.extract.names import Letterhead, Spot, ends_in_legal_form, find_letterhead, find_text
+from sight.extract.names import Letterhead, Spot, find_letterhead, find_text
 from sight.extract.ocr_lines import observe_spots, observe_value
 from sight.extract.schema import FIGURES, Field
 from sight.raster.boxes import shared_area
@@ -66,14 +66,10 @@ class LineFinder(CandidateFinder):
         return None
 
     def _add_header(self, field: Field, header: Letterhead, found: list[Candidate]) -> None:
-        """The name at the top of the page. Of two readings of it, one that ends in "Ltd" is the likelier."""
+        """The name at the top of the page."""
         name = self.add(field, observe_spots(self.ocr_pages[0], header.spots, header.text), found)
         if name:
             name.favoured = True
-            name.label = RIGHT if header.alone else name.label
-            for other in found:
-                if name.disputes is other and ends_in_legal_form(other.text) > ends_in_legal_form(name.text):
-                    name.favoured, other.favoured = False, True
 
     def _in_close_ups(self, field: Field, candidate: Candidate) -> list[Observation]:
         """The model's own reading of the place where OCR found the value, whatever label it gave it."""

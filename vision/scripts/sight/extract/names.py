@@ -109,11 +109,10 @@ def caption_of(transcript: Transcript, spot: Spot) -> str:
 
 
 class Letterhead(NamedTuple):
-    """The likeliest name of the business at the top of a page."""
+    """The likeliest name of the business at the top of a page. It is a guess, and verifies nothing."""
 
     text: str
     spots: list[Spot]
-    alone: bool  # no line near it could be the name, or a part of it
 
 
 def find_letterhead(transcript: Transcript) -> Letterhead | None:
@@ -136,14 +135,7 @@ def find_letterhead(transcript: Transcript) -> Letterhead | None:
         numbers.append(number + 1)
     text = " ".join(parts[n] for n in numbers)
     spots = [Spot(n, start := transcript.texts[n].find(parts[n]), start + len(parts[n])) for n in numbers]
-    closed = ends_in_legal_form(text) or numbers[-1] + 1 not in named
-    # Where the real name is blurred or a logo, the first words that OCR reads may be the first item.
-    has_address = ends_in_legal_form(text) or any(
-        re.search(r"\d{4}", one) for one in top[number + 1 : number + 5]
-    )
-    box = transcript.lines[number].box
-    unread_above = box and any(one.box[1] < box[3] for one in transcript.unread)
-    return Letterhead(text, spots, closed and named[0] == numbers[0] and has_address and not unread_above)
+    return Letterhead(text, spots)
 
 
 def _wrapped(transcript: Transcript, wanted: str, number: int, start: int) -> list[Spot] | None:

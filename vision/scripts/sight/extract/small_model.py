@@ -70,7 +70,7 @@ def read_close_ups(gatherer: EvidenceGatherer) -> None:
     """With OCR, each main field takes at most one call: the model reads the place where OCR found it."""
     judgement = gatherer.judge()
     doubtful = (one for one in judgement.fields.values() if one.reasons and not one.field.optional)
-    verdicts = [one for one in doubtful if one.field.type == "text" or not one.stays_in_doubt]
+    verdicts = [one for one in doubtful if not one.stays_in_doubt]
     pages = {one.read.view.page: one for one in judgement.finder.ocr_pages}
     for number, page in pages.items():
         here = [one for one in verdicts if (one.best.page if one.best else min(pages)) == number]
