@@ -5,23 +5,31 @@ from __future__ import annotations
 import re
 from difflib import SequenceMatcher
 
+from sight.prompts import prompt
 from sight.see.page_reader import PageReader, Part
 from sight.see.query import Answer, task_prompt
 from sight.see.whole import read_whole
 from sight.views.boxes import format_box
 from sight.views.tiling import FOLD
+from sight.views.view import View
 
 _MOST_SHARED_LINES = 4
+_NARROWEST_COLUMNS = 560  # pixels that two readable columns of prose need
 
 
 def read(reader: PageReader) -> Answer:
     reader.plan(FOLD)
-    task = task_prompt(reader.query)
+
+    def task(shown: list[View]) -> str:
+        # Told of columns where there are none, a small model copies only the figures.
+        narrow = all(0 < view.width < _NARROWEST_COLUMNS for view in shown)
+        return task_prompt(reader.query, order=prompt("ocr-narrow" if narrow else "ocr-wide"))
+
     if not reader.tiled and (len(reader.plans) == 1 or reader.query.question):
-        return Answer(read_whole(reader, task).text)
+        return Answer(read_whole(reader, task([plan.overview for plan in reader.plans])).text)
     # Code joins the transcripts. A model would have to write them all out again, and could drop lines.
     views = [plan.tiles or [plan.overview] for plan in reader.plans]
-    parts = reader.read_parts([[view] for own in views for view in own], lambda shown: task)
+    parts = reader.read_parts([[view] for own in views for view in own], task)
     texts = [
         "\n\n".join(f"[{part.view.label}]\n{part.text}" for part in parts if part.view in own)
         if plan.moving
