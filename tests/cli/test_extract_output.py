@@ -147,6 +147,18 @@ def test_a_video_in_a_folder_is_left_out(extract, tmp_path):
     assert (result.code, len(result.json_lines), "clip.mp4" in result.err) == (0, 3, True)
 
 
+def test_brief_lines_and_stderr_show_what_is_in_doubt_and_the_file_stays_whole(extract, out):
+    result = extract("in/a.png", "--brief", "-o", out, "--max-calls", 1)
+    assert result.json["values"]["total"].keys() == {"value", "status", "reason"}
+    assert "to review: in/a.png (merchant, date" in result.err
+    values = extract("./in/a.png", "--brief", "-o", out).json["values"]
+    assert (list(values), values["total"]) == (
+        ["merchant", "total"],
+        {"value": "21.20", "status": "verified"},
+    )
+    assert [line["fields"]["tip"]["status"] for line in lines_of(out)] == ["absent"]
+
+
 def test_the_short_form_of_only_still_works(extract, endpoint):
     endpoint.reply("no")
     assert "skipped" in extract("in/a.png", "--o", "A receipt?").json

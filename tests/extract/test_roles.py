@@ -108,3 +108,22 @@ def test_one_of_two_tenders_is_in_doubt_and_the_total_is_not(read):
 def test_the_shops_terms_make_no_refund(read, terms):
     bill = BILLS["cash and change"]
     assert state(read(ocr=ocr_page([*bill.lines, terms]))) == ("21.20", "verified")
+
+
+@pytest.mark.parametrize(
+    ("added", "status"),
+    [
+        (["*** VOID - NOT CHARGED ***"], "review"),
+        (["Transaction declined"], "review"),
+        (["PRO FORMA INVOICE"], "review"),
+        (["Devis n° 2025-14"], "review"),
+        (["Void if removed"], "verified"),
+        (["Cancellation policy"], "verified"),
+        (["Your quote ref Q-12"], "verified"),
+        (["Tea | 2.00", "** VOID **", "Tea | -2.00"], "verified"),
+    ],
+)
+def test_a_page_that_was_not_charged_has_no_verified_total(read, added, status):
+    bill = BILLS["cash and change"]
+    lines = [*bill.lines[:2], *added, *bill.lines[2:]]
+    assert state(read(bill.document, ocr=ocr_page(lines))) == ("21.20", status)

@@ -210,6 +210,13 @@ def test_an_endpoint_that_refuses_is_an_error_though_ocr_could_read(read):
         read(failure(422, "the picture was refused"), ocr=ocr_page(BARE))
 
 
+def test_an_illegible_total_has_its_own_row_and_is_looked_at_on_the_whole_page(read, endpoint):
+    lines = ["Subtotal", "Total"]
+    total = read(page(total=("Total", "illegible")), ocr=ocr_page(lines))["fields"]["total"]
+    width, height = endpoint.requests[1].pictures[0].size
+    assert (total["box"], width) == (box_of("Total", lines), height)
+
+
 def test_a_date_or_a_name_from_the_wrong_line_is_not_verified(read):
     lines = [*BARE, "Offer ends | 31/01/2019", "Bill to:", "Pine Holdings"]
     record = read(

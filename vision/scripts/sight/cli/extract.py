@@ -45,6 +45,7 @@ def _extract(arguments: list[str]) -> int:
     parser.add_argument(
         "-o", dest="output", metavar="OUT.jsonl", help="write here; a rerun skips finished files"
     )
+    parser.add_argument("--brief", action="store_true", help="print only values, statuses and reasons")
     parser.add_argument("--only", metavar="QUESTION", help="skip images whose thumbnail gets a clear no")
     parser.add_argument("--mask", action="append", default=[], metavar="BOX", help="black out before sending")
     parser.add_argument("--no-cache", action="store_true", help="ask again, even what was asked before")

@@ -13,16 +13,17 @@ from sight.cli.output_file import OutputFile
 from sight.errors import EXIT_DONE, EXIT_PARTIAL
 from sight.extract.extractor import NO_MODEL, Extraction, Extractor
 from sight.extract.jobs import FinishedJobs
-from sight.extract.rechecking import judge_rules_again
+from sight.extract.rechecking import UNDER_REVIEW, judge_rules_again, under_review
 from sight.extract.schema import load_schema
 from sight.model.settings import load_settings
 from sight.runner.batch import expand
 from sight.runner.session import Session
-from sight.store.merge import each_field
+from sight.store.merge import ABSENT, each_field
 from sight.text import counted
 from sight.values.locales import parse_locale
 from sight.views.source import Source
 
+_MOST_LISTED = 10
 _Outcome = tuple[dict[str, Any], int]
 
 
@@ -46,7 +47,8 @@ class _Run:
         self._extractor.check_can_read(self._names)
         self._printer = LinePrinter()
         self._file = OutputFile(options.output, [*self._names, options.schema]) if options.output else None
-        self._already_done = self._to_review = 0
+        self._already_done = 0
+        self._to_review: list[str] = []
 
     def run(self) -> int:
         if not self._extractor.has_model:
@@ -57,17 +59,18 @@ class _Run:
             self._printer.flush()
             for record in self._extractor.unfinished():
                 if self._file is None:
-                    emit_json(record)
+                    emit_json(self._shown(record))
                 elif not self._file.has_record(record["source"], record["schema"]):
                     self._file.add(len(self._names), record, _as_text(record))
             raise
         finally:
+            if self._to_review:
+                more = len(self._to_review) - _MOST_LISTED
+                listed = "; ".join(self._to_review[:_MOST_LISTED]) + f"; and {more} more files" * (more > 0)
+                note(f"to review: {listed}")
             if self._file:
                 self._file.close()
-                note(
-                    f"{self._file.path}: {counted(self._to_review, 'record')} with fields to review; "
-                    f"{counted(self._already_done, 'file')} done by an earlier run"
-                )
+                note(f"wrote {self._file.path}; {counted(self._already_done, 'file')} done by an earlier run")
 
     def _read(self, name: str) -> _Outcome:
         key = self._jobs.key(name)
@@ -99,15 +102,35 @@ class _Run:
     def _with_job(self, line: dict[str, Any], key: str | None) -> dict[str, Any]:
         return {**line, "job": key} if key and self._file else line
 
+    def _shown(self, line: dict[str, Any]) -> dict[str, Any]:
+        if not (self._options.brief and "fields" in line):
+            return line
+        fields = {
+            name: {
+                key: field[key] for key in ("value", "status", "reason") if key == "value" or field.get(key)
+            }
+            for name, field in line["fields"].items()
+            if field["status"] != ABSENT
+        }
+        brief = {
+            "image": line["image"],
+            "source": line["source"],
+            "values": fields,
+            "item_count": len(line["items"]),
+        }
+        return {**brief, "uncertainty": line["uncertainty"]}
+
     def _put(self, place: int, line: dict[str, Any]) -> None:
         if "error" in line:
             self._session.store.put_failure(line, self._schema.name)
-        if self._file is None:
-            self._printer.put(place, line)
-            return
-        if "error" in line:
+        for doubts in under_review(line.get("fields") or {}, line.get("items") or []):
+            self._to_review.append(f"{line['source']} ({doubts.removeprefix(UNDER_REVIEW)})")
+        if self._file is None or self._options.brief:
+            self._printer.put(place, self._shown(line))
+        elif "error" in line:
             note(f"error: {line['error']}")
-        self._to_review += any(str(one).startswith("under review") for one in line.get("uncertainty") or ())
+        if self._file is None:
+            return
         if self._session.use_cache and self._file.keep(place, line.get("job")):
             self._already_done += 1
         else:

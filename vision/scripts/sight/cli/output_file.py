@@ -50,7 +50,7 @@ class OutputFile:
         self._by_job = {line.job: line for line in self._lines if line.job}
 
     def has_record(self, source: str, schema: str) -> bool:
-        return any((line.source, line.schema) == (source, schema) for line in self._lines)
+        return any((line.source, line.schema) == (_plain_path(source), schema) for line in self._lines)
 
     def line_of(self, job: str) -> dict[str, Any] | None:
         """The line that an earlier run wrote when it finished `job`. Any thread may ask."""
@@ -154,6 +154,12 @@ def _is_cut_short(data: bytes) -> bool:
     return False
 
 
+def _plain_path(source: str) -> str:
+    return os.path.normcase(os.path.normpath(source))
+
+
 def _line_of(line: dict[str, Any], start: int, size: int) -> _Line:
     schema = str(line.get("schema")) if "fields" in line else None
-    return _Line(start, size, str(line["source"]), schema, str(line["job"]) if "job" in line else None)
+    return _Line(
+        start, size, _plain_path(str(line["source"])), schema, str(line["job"]) if "job" in line else None
+    )

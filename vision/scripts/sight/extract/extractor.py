@@ -14,7 +14,7 @@ from sight.extract.judging import Judgement
 from sight.extract.rechecking import portable_rules, under_review
 from sight.extract.schema import Schema
 from sight.extract.small_model import SmallModelFallback, forms_disagree, read_close_ups, read_strips
-from sight.extract.verdicts import Verdict
+from sight.extract.verdicts import ILLEGIBLE, Verdict
 from sight.raster.boxes import enclosing
 from sight.raster.image import Box
 from sight.runner.session import Session
@@ -248,12 +248,14 @@ def _reread(gatherer: EvidenceGatherer, judged: Judgement, number: int, label: s
     box = None
     if transcript and not items:
         box = _rows_of(transcript, fields) if has_ocr else _rows_around(transcript, fields)
-    if (
+    unplaced = (
         box is None
         and fields
         and not has_ocr
         and not (items and transcript and _rows_around(transcript, fields))
-    ):
+    )
+    # A blurred column has no sharp edges and no words, so any crop by those would leave it out.
+    if unplaced or any(ILLEGIBLE in verdict.reasons for verdict in (*fields, *cells)):
         box = next(read.view.box for read in gatherer.evidence.reads if read.view.page == number)
     (view,) = gatherer.crops(number, {label: box})
     form = Form(gatherer.schema, [verdict.field.name for verdict in fields], lines=lines, items=items)

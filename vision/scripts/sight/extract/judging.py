@@ -15,7 +15,7 @@ from sight.extract.rules import Outcome, rule_error
 from sight.extract.schema import FIGURES, Schema
 from sight.extract.verdicts import FAILED_RULE, ROLE, Verdict, apply_rules, judge_fields
 from sight.values.locales import Locale
-from sight.values.refunds import names_a_refund, refund_heading, refund_reason
+from sight.values.refunds import names_a_refund, refund_heading, refund_reason, void_heading
 
 
 class Judgement:
@@ -44,6 +44,8 @@ class Judgement:
                     row[name.partition(".")[2]].doubt(rule_error(rule, outcome.detail), rank=FAILED_RULE)
         if total:
             self._check_for_refund(total)
+            if mark := next(filter(None, (void_heading(one.texts) for one in finder.transcripts)), None):
+                total.doubt(f"the page says {mark!r}, so this may not have been charged", False, ROLE)
         if finder.ocr_pages and not finder.has_forms:
             self._check_absences()
 

@@ -12,7 +12,7 @@ from sight.extract.field_values import as_figure
 from sight.extract.finder import CandidateFinder
 from sight.extract.labels import RIGHT, WRONG
 from sight.extract.ledger import QUALIFIED_TOTAL, SUBTOTAL, TOTAL
-from sight.extract.names import find_text
+from sight.extract.names import find_text, whole_text
 from sight.extract.rules import Outcome, Rule, Values, rule_error
 from sight.extract.schema import FIGURES, Field
 from sight.raster.image import Box
@@ -261,10 +261,9 @@ def _reports_absent(observation: Observation) -> bool:
 def _row_of(observation: Observation, finder: CandidateFinder) -> Box | None:
     """The box of OCR's line that holds the label which the model gave."""
     pages = (one for one in finder.ocr_pages if one.read.view.page == observation.read.view.page)
-    return next(
-        (page.lines[spots[0].line].box for page in pages for spots in find_text(page, observation.label)),
-        None,
-    )
+    places = [(page, spots) for page in pages for spots in find_text(page, observation.label)]
+    whole = (page.lines[spots[0].line].box for page, spots in places if not whole_text(page, spots, False))
+    return next(whole, None)  # "Total" is also in "Subtotal"
 
 
 def _is_rival(other: Candidate, best: Candidate, field: Field, finder: CandidateFinder) -> bool:

@@ -1,10 +1,10 @@
-"""Tells a refund or a credit note from a purchase. Both often print their amounts without a sign."""
+"""Tells a refund, a void sale or a quote from a purchase. All may print their amounts as a purchase does."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # Without accents. The second pattern is for scripts with no spaces between words.
 _REFUND = (
@@ -13,7 +13,22 @@ _REFUND = (
     r"nota d[ei] credito|rectificativa|credit(?:nota|factuur)|kredit(?:nota|faktura)|retur|zwrot|dobropis|"
     r"iade|возврат\w*|pengembalian)\b|返品|返金|退款|退货|退貨|红字|환불|반품"
 )
-_DENIAL = r"\b(?:no|not|non|keine?|sans|sin|pas|policy|within|days|trip|address)\b|不"
+_VOID = (
+    r"\b(?:void(?:ed)?|cancell?ed|declined|not (?:charged|approved|authori[sz]ed)|"
+    r"(?:payment|transaction) failed|training mode|storniert|ungultig|abgelehnt|abgebrochen|"
+    r"annulee?|refusee?|anulad[ao]|cancelad[ao]|rechazad[ao]|denegad[ao]|annullat[ao]|geannuleerd|"
+    r"geweigerd|anulowan[ay]|iptal|(?:di)?batal(?:kan)?|отмена|отклонено)\b|作废|作廢|已取消|取消済|無効|취소"
+)
+_QUOTE = (
+    r"\b(?:pro ?forma|quote|quotation|estimate|draft|angebot|kostenvoranschlag|devis|presupuesto|cotizacion|"
+    r"orcamento|preventivo|offerte?)\b|見積|报价|報價|견적"
+)
+_TITLE_LINES = 8
+_PRICE = r"\d[.,]\d\d(?![.\d])"
+_DENIAL = (
+    r"\b(?:if|unless|where|when|ref|reference|your|per|no|not|non|keine?|"
+    r"sans|sin|pas|policy|within|days|trip|address)\b|不"
+)
 _MOST_OTHER_WORDS = 2
 
 
@@ -23,15 +38,31 @@ def refund_reason(words: str) -> str:
 
 def names_a_refund(label: str) -> bool:
     """Whether a heading or a label says so. A sentence on the shop's terms does not."""
+    return _says(_REFUND, label)
+
+
+def void_heading(lines: Sequence[str]) -> str | None:
+    """Words that mark the whole page as not charged. Beside or above a price, they void one item."""
+    for number, line in enumerate(lines):
+        following = "".join(lines[number + 1 : number + 2])
+        if re.search(_PRICE, line) or re.search(rf"-\D{{0,4}}\d*{_PRICE}|{_PRICE}-", following):
+            continue
+        for cell in line.split("|"):
+            if _says(_VOID, cell) or (number < _TITLE_LINES and _says(_QUOTE, cell)):
+                return cell.strip()
+    return None
+
+
+def _says(pattern: str, label: str) -> bool:
     plain = "".join(c for c in unicodedata.normalize("NFD", label.casefold()) if not unicodedata.combining(c))
     unnumbered = re.sub(r"\b(no|nr?)\b\W*(?=\S*\d)|\S*\d\S*", " ", unicodedata.normalize("NFC", plain))
     words = " ".join(re.findall(r"[^\W\d_]+", unnumbered))
-    others, count = re.subn(_REFUND, " ", words)
+    others, count = re.subn(pattern, " ", words)
     short = len(others.split()) <= _MOST_OTHER_WORDS and len(others) < 24
-    return bool(count) and short and not re.search(_DENIAL, words)
+    return bool(count) and short and not re.search(_DENIAL, others)
 
 
 def refund_heading(lines: Iterable[str]) -> str | None:
     """The first heading that names a refund. A line with a price is one returned item, not a heading."""
-    headings = (line for line in lines if not re.search(r"\d[.,]\d\d(?![.\d])", line))
+    headings = (line for line in lines if not re.search(_PRICE, line))
     return next((cell.strip() for line in headings for cell in line.split("|") if names_a_refund(cell)), None)
