@@ -5,6 +5,8 @@ from PIL import Image
 
 from support.screens import ROWS, screen
 
+OTHER_DIGIT = (("Bolts", "1,880"), *ROWS[1:])
+
 
 @pytest.fixture
 def diff(run, tmp_path):
@@ -34,6 +36,14 @@ def test_explain_names_and_draws_the_changes(diff, tmp_path):
 def test_no_change_is_certain_only_at_one_scale(diff, scale, certain):
     result = diff(screen(), screen(scale), "--explain")
     assert (result.code, result.json["changes"], result.json["certain"]) == (0, [], certain)
+    assert ("warning" in result.err) != certain
+
+
+def test_a_doubtful_digit_is_neither_identical_nor_different(diff):
+    faint_stroke = Image.blend(screen(), screen(rows=OTHER_DIGIT), 0.6)
+    result = diff(screen(2), faint_stroke, "--explain")
+    assert (result.code, result.json["identical"], result.json["changes"]) == (5, None, [])
+    assert result.json["doubtful"][0]["box_b"][0] in range(398, 403) and "doubtful" in result.err
 
 
 @pytest.mark.parametrize("explain", [[], ["--explain"]])
@@ -58,7 +68,8 @@ def test_wrong_calls(diff, arguments):
 
 
 @pytest.mark.skipif(not shutil.which("tesseract"), reason="needs Tesseract")
-def test_both_texts_are_read(diff):
-    after = screen(2, rows=(("Bolts", "1,880"), *ROWS[1:]))
-    (change,) = diff(screen(2), after, "--explain", env={"VISION_OCR": "tesseract"}).json["changes"]
+@pytest.mark.parametrize("scale", [1, 2])
+def test_both_texts_are_read(diff, scale):
+    result = diff(screen(2), screen(scale, rows=OTHER_DIGIT), "--explain", env={"VISION_OCR": "tesseract"})
+    (change,) = result.json["changes"]
     assert (change["text_a"], change["text_b"]) == ("1,380", "1,880")

@@ -3,7 +3,7 @@ import random
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from sight.measure.explain.explanation import Explanation
 from sight.measure.explain.listing import ChangeListing
@@ -124,6 +124,28 @@ def test_ocr_settles_what_two_scales_leave_open():
     assert (change["text_a"], change["text_b"]) == ("1,380", "1,880")
 
 
+@pytest.mark.parametrize(
+    ("on_page", "enlarged", "named"),
+    [("1,880", "1,880", True), ("1,880", "1,380", False), ("1,380", "1,880", False), ("1,38", "1,38", False)],
+)
+def test_one_misreading_of_an_unchanged_number_is_no_change(on_page, enlarged, named):
+    def read(side, box, is_enlarged):
+        text = (enlarged if is_enlarged else on_page) if side else "1,380"
+        return [PlacedText(text, [(2, 1)[side] * at for at in (400, 93, 430, 104)], 0.95)]
+
+    assert bool(explain(screen(2), screen(nudge=0.2), read=read)["changes"]) == named
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_shape_with_and_without_smoothing(seed):
+    rng = random.Random(seed)
+    fine = Image.new("RGB", (960, 960), "white")
+    ImageDraw.Draw(fine).regular_polygon(
+        (480, 480, 500), rng.choice([4, 6, 40]), rng.uniform(2, 40), "#fab005"
+    )
+    assert explain(fine.reduce(8), fine.resize((120, 120), Image.NEAREST))["changes"] == []
+
+
 def test_a_jpeg_is_lined_up_but_not_certain():
     result = explain(as_jpeg(screen(), 85), screen(banner=40), lossy=True)
     assert kinds(result) == ["added", "moved"] and "loss" in result["reason"]
@@ -183,6 +205,12 @@ def test_reducing_against_pillow(factor):
     image = Image.fromarray(np.random.default_rng(2).integers(0, 256, (12, 18, 3), "uint8"))
     ours = np.frombuffer(b"".join(reduced(pixels(image), factor).rows), "uint8")
     assert abs(ours - np.asarray(image.reduce(factor), int).ravel()).max() <= 2
+
+
+@pytest.mark.corpus
+def test_a_real_pair_that_differs_only_in_smoothing():
+    a, b = (CORPUS / "diffs" / f"odiff_antialiasing_{name}.png" for name in ("before", "after"))
+    assert explain(decode(a.read_bytes()), decode(b.read_bytes()))["changes"] == []
 
 
 @pytest.mark.corpus

@@ -6,10 +6,12 @@ import argparse
 
 from sight.cli.console import emit_json, note, positive
 from sight.cli.pixel_commands.common import add_images, add_region, output_path, save_image
-from sight.errors import EXIT_DONE, EXIT_NO, UsageError
+from sight.errors import EXIT_DONE, EXIT_NO, EXIT_PARTIAL, UsageError
 from sight.measure.diff import Difference
+from sight.measure.explain.profiles import SharedColors, profiles_differ
 from sight.raster.boxes import box_area, enclosing
 from sight.raster.image import Box, Image
+from sight.raster.profile import read_profile
 from sight.runner.images import open_image
 from sight.views.boxes import parse_box
 from sight.views.source import Source
@@ -53,15 +55,20 @@ def run(options: argparse.Namespace) -> int:
     )
     frames = [a.header.frames, b.header.frames]
     if max(frames) > 1:
-        result.update(frames=frames, identical=result["identical"] and frames[0] == frames[1])
+        result.update(frames=frames, identical=frames[0] == frames[1] and result["identical"])
     if result["identical"] and not same_file:
         if max(frames) > 1:
             result.update(certain=False, reason=f"only frame or page {options.page} was compared")
         elif any(one.header.format == "png" and one.data[_PNG_DEPTH_OFFSET] == 16 for one in (a, b)):
             result.update(certain=False, reason="16-bit channels were compared at 8 bits")
+    if not options.explain and profiles_differ(read_profile(a.data), read_profile(b.data)):
+        reason = "the colour profiles differ, and stored values were compared; --explain converts them"
+        result.update(certain=False, reason=reason)
     if picture:
         result["output"] = save_image(picture, options.output, a, b)
     emit_json(result)
+    if result["identical"] is None:
+        return EXIT_PARTIAL
     return EXIT_DONE if result["identical"] else EXIT_NO
 
 
@@ -85,26 +92,28 @@ def _explain(
     from sight.cli.pixel_commands.diff_words import word_reader
     from sight.measure.explain.explanation import Explanation
     from sight.measure.explain.listing import ChangeListing
-    from sight.raster.profile import read_profile
 
     region, ignored = _areas(options, first.size)
     limit = options.limit or _LISTED_CHANGES
-    if first.size == second.size and options.scale in (None, 1):
+    colors = SharedColors([read_profile(source.data) for source in sources])
+    if first.size == second.size and options.scale in (None, 1) and not colors.differ:
         difference = Difference(first, second, options.tolerance, region, ignored)
         if not difference.changed_pixels:
             result = {**_summary(difference, [], first, second), "scale": 1, "changes": []}
             return result, difference.picture(second) if options.output else None
     lossy = any(map(_is_lossy, sources))
-    explanation = Explanation(first, second, options.tolerance, lossy, options.scale)
+    explanation = Explanation(first, second, options.tolerance, lossy, options.scale, colors)
     with word_reader(sources, options.page) as read:
-        listing = ChangeListing(
-            explanation, region, ignored, read, [read_profile(one.data) for one in sources]
-        )
+        listing = ChangeListing(explanation, region, ignored, read)
         details = listing.describe(limit)
     difference = explanation.difference(options.tolerance, region, ignored)
     result = {**_summary(difference, listing.boxes(limit), first, second), **details}
     if reason := listing.reason():
         result.update(certain=False, reason=reason)
+        if not listing.changes:
+            advice = "" if read else " An OCR engine would find more changed digits."
+            note(f"warning: no change was named, but {reason}.{advice}")
+            result["identical"] = None if listing.doubts else True
     return result, listing.picture(second, limit) if options.output else None
 
 

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from functools import cache
 
 from sight.cli.console import note
-from sight.measure.explain.listing import WordReader
+from sight.measure.explain.readings import WordReader
 from sight.model.settings import load_settings
 from sight.raster.image import Box
 from sight.raster.text_line import PlacedText
@@ -25,7 +25,7 @@ def word_reader(sources: Sequence[Source], page: int) -> Iterator[WordReader | N
             text = reader.reread(sources[side], page, spot) if spot else reader.read(sources[side], page)
             return text.words if text else []
 
-        def read(side: int, box: Box, closely: bool) -> Sequence[PlacedText]:
-            return words(side, box if closely else None)
+        def read(side: int, box: Box, enlarged: bool) -> Sequence[PlacedText]:
+            return words(side, box if enlarged else None)
 
         yield read if any(map(reader.can_read, sources)) else None

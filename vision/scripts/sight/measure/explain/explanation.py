@@ -22,6 +22,7 @@ from sight.measure.explain.mark_changes import is_resized, recolored_mark, unmat
 from sight.measure.explain.marks import Alignment
 from sight.measure.explain.moves import find_moves
 from sight.measure.explain.panels import PanelComparison
+from sight.measure.explain.profiles import SharedColors
 from sight.measure.explain.scale import likely_scales, reduced
 from sight.measure.explain.scene import Scene
 from sight.raster import ops
@@ -29,43 +30,52 @@ from sight.raster.boxes import box_area, clamp, enclosing, overlap, rounded
 from sight.raster.image import Box, Image
 
 _MOST_OPEN_ROWS = 200
-_LINED_UP = 0.4  # the share of marks that must match to settle the scale
+LINED_UP = 0.4  # the share of marks that must match to settle the scale
 
 
 class Explanation:
     """Boxes in `changes` and the other lists are at the lower of the two scales: see `original`.
 
-    `lossy` says that a picture was compressed with loss. `scale` is the second picture's pixels for each
-    of the first's, and is found if not given.
+    Throughout this package, `side` is 0 for the first picture and 1 for the second. `lossy` says that a
+    picture was compressed with loss. `scale` is the second picture's pixels for each of the first's, and is
+    found if not given.
     """
 
     def __init__(
-        self, first: Image, second: Image, tolerance: int = 0, lossy: bool = False, scale: float | None = None
+        self,
+        first: Image,
+        second: Image,
+        tolerance: int = 0,
+        lossy: bool = False,
+        scale: float | None = None,
+        colors: SharedColors | None = None,
     ) -> None:
         self.sizes = first.size, second.size
         self.lossy = lossy
-        self.images = images = [ops.flatten(image, (255, 255, 255)) for image in (first, second)]
+        self.colors = colors or SharedColors()
+        flat = (ops.flatten(image, (255, 255, 255)) for image in (first, second))
+        self.images = images = [self.colors.converted(side, image) for side, image in enumerate(flat)]
         self.scale, self.alignment = _line_up(
             images, [scale] if scale else likely_scales(first, second), lossy
         )
         self.factors = max(1, 1 / self.scale), max(1, self.scale)
         alignment, unit = self.alignment, self.alignment.scenes[0].unit
-        tolerance = max(tolerance, 5 if lossy else 0 if self.scale == 1 else 1)
+        tolerance = max(tolerance, self.colors.tolerance, 5 if lossy else 0 if self.scale == 1 else 1)
 
         panels = PanelComparison(alignment, tolerance)
         found = panels.changes + unmatched_marks(alignment)
         self.doubts: list[NamedChange] = []  # marks that may have changed, the likeliest first
-        self.inexact: list[NamedChange] = []  # the same, with those that differ only a little
+        self.inexact: list[NamedChange] = []  # the same, then all others that are not exact copies
         for match in sorted(alignment.matches, key=lambda match: -match.score):
             if recolored := recolored_mark(alignment, match, tolerance):
                 found.append(recolored)
-            elif match.score > alignment.limits[0] / 2:
+            elif match.score > (alignment.limits.same / 2 if alignment.alike else 0):
                 self.inexact.append(NamedChange("changed", "mark", match.box, match.box_b))
-                if match.score > alignment.limits[0]:
+                if match.score > alignment.limits.same:
                     self.doubts.append(self.inexact[-1])
         moves, self.drifts = find_moves(alignment, panels.matches)
         self.out_of_view: list[Box | None] = [None, None]
-        found += moves + self._ends()
+        found += moves + self._beyond_edges()
         found += Leftovers(alignment, panels, found, tolerance).find()
         self.changes = _without_consequences(
             _whole_rows(joined(_uncovered(found, alignment), unit), alignment), unit
@@ -95,7 +105,7 @@ class Explanation:
         """A box in the pixels of its own picture."""
         return clamp(rounded([edge * self.factors[side] for edge in box]), *self.sizes[side])
 
-    def _ends(self) -> list[NamedChange]:
+    def _beyond_edges(self) -> list[NamedChange]:
         """What lies past the other picture's right or bottom edge: a longer page, or only out of view."""
         scenes, changes = self.alignment.scenes, []
         for side, axis in ((0, 0), (0, 1), (1, 0), (1, 1)):
@@ -127,16 +137,18 @@ def _distinct(marks: list[NamedChange], named: list[NamedChange]) -> list[NamedC
 
 
 def _strip(size: Sequence[int], axis: int, start: int) -> Box:
+    """All of a picture right of `start` (axis 0) or below it (axis 1)."""
     return (0, start, size[0], size[1]) if axis else (start, 0, size[0], size[1])
 
 
 def _line_up(images: list[Image], scales: list[float], lossy: bool) -> tuple[float, Alignment]:
+    """The first scale at which the pictures line up. Failing that, the likeliest or a far better one."""
     tried = []
     for scale in scales:
         first, second = reduced(images[0], 1 / scale), reduced(images[1], scale)
         a = Scene(first, lossy)
         tried.append((scale, Alignment(a, Scene(second, lossy, a.unit), lossy or scale != 1)))
-        if tried[-1][1].share >= _LINED_UP and len(tried[-1][1].matches) >= 3:
+        if tried[-1][1].share >= LINED_UP and len(tried[-1][1].matches) >= 3:
             return tried[-1]
     best = max(tried, key=lambda entry: len(entry[1].matches))
     return best if len(best[1].matches) > 2 * len(tried[0][1].matches) + 5 else tried[0]

@@ -23,16 +23,18 @@ from sight.measure.explain.geometry import (
 from sight.measure.explain.marks import Alignment
 from sight.measure.explain.panels import PanelComparison
 from sight.measure.explain.patches import fit, visible_part
-from sight.measure.explain.scene import Scene, color_gap, commonest, pixel_at
+from sight.measure.explain.scene import Scene, dominant_color
+from sight.measure.layout import paint
 from sight.raster.boxes import box_area, clamp
 from sight.raster.image import Box
 from sight.raster.rows import cut_rows, separate
 
-LEVELS = 8  # shadows and gradients differ by this much when their element moves or grows
+_LEVELS = 8  # shadows and gradients differ by this much when their element moves or grows
 _NOISY_LEVELS = 20
 _TILE = 96, 48
 _SHADOW = 24  # how far an element's shadow may reach, at device scale 1
 _MOST_SHIFTS = 5
+_MOST_COVERAGE = 0.8  # smoothing changes up to this share of an edge's contrast; a move changes all of it
 
 
 class Leftovers:
@@ -48,7 +50,7 @@ class Leftovers:
             BoxIndex(one.a.box for one in panels.matches),
             BoxIndex(one.b.box for one in panels.matches),
         )
-        self._levels = max(tolerance, LEVELS if alignment.alike else _NOISY_LEVELS)
+        self._levels = max(tolerance, _LEVELS if alignment.alike else _NOISY_LEVELS)
 
     def find(self) -> list[NamedChange]:
         found = [self._only_in(side) for side in (0, 1)]
@@ -108,16 +110,17 @@ class Leftovers:
         return pairs[0][0] if pairs and pairs[0][1] > max(12, 0.6 * len(places)) else None
 
     def _only_in(self, side: int) -> list[NamedChange]:
+        """The pixels of one picture that the other has under no nearby shift."""
         here = self._alignment.scenes[side]
-        boxes, shifts = self._moving_things(side)
-        index, free = BoxIndex(boxes), self._unexplained(side)
+        boxes, shifts = self._matched_shifts(side)
+        index, unexplained = BoxIndex(boxes), self._unexplained(side)
         width, height = (length * here.unit for length in _TILE)
         changes = []
         for top in range(0, here.size[1], height):
             for left in range(0, here.size[0], width):
                 tile = clamp((left, top, left + width, top + height), *here.size)
                 window = (1 << tile[2] - left) - 1
-                rows = [row >> left & window for row in free[top : tile[3]]]
+                rows = [row >> left & window for row in unexplained[top : tile[3]]]
                 if any(rows):
                     near = Counter(shifts[at] for at in index.touching(grown(tile, _SHADOW * here.unit)))
                     tried = [by for by, _ in near.most_common(_MOST_SHIFTS)]
@@ -125,7 +128,8 @@ class Leftovers:
                     changes += self._in_tile(side, tile, rows, tried)
         return changes
 
-    def _moving_things(self, side: int) -> tuple[list[Box], list[Shift]]:
+    def _matched_shifts(self, side: int) -> tuple[list[Box], list[Shift]]:
+        """The paired marks and panels, each with a shift to the other picture. A panel may have several."""
         boxes = list(self._alignment.indexes[side].boxes)
         shifts = [match.shift for match in self._alignment.matches]
         for match in self._panels.matches:
@@ -140,6 +144,7 @@ class Leftovers:
         return boxes, [opposite(by) for by in shifts] if side else shifts
 
     def _unexplained(self, side: int) -> list[int]:
+        """Rows of bits, set outside the marks and the changes that are already named."""
         scene = self._alignment.scenes[side]
         rows, unit = [(1 << scene.size[0]) - 1] * scene.size[1], scene.unit
 
@@ -195,10 +200,10 @@ class Leftovers:
         """Whether it only shows the fill of a panel. If something was there, the other picture tells."""
         image = self._alignment.scenes[side].image
         points = [(x + tile[0], y + tile[1]) for y, start, end in blob.runs for x in (start, end - 1)]
-        colors = {pixel_at(image, *point) for point in points}
+        colors = {paint.pixel(image, *point) for point in points}
         for at in self._grounds[side].touching(shifted(blob.box, tile[:2])):
             panel = self._panels.matches[at][:2][side]
-            filled = all(color_gap(color, panel.fill) <= self._levels for color in colors)
+            filled = all(paint.distance(color, panel.fill) <= self._levels for color in colors)
             if filled and any(
                 panel.blob.contains(x + step, y + step) for x, y in points for step in (-2, 0, 2)
             ):
@@ -226,7 +231,7 @@ class Leftovers:
             return False
         if self._alignment.alike and box_area(box) > 24 and min(extent(box)) <= 2 * here.unit:
             lines = here.pixels(box), there.pixels(shifted(box, by))
-            if all(commonest(cut_rows(line, 3))[1] > 0.9 for line in lines):
+            if all(dominant_color(cut_rows(line, 3))[1] > 0.9 for line in lines):
                 return False  # a straight line of another colour
         points = ((x + tile[0], y + tile[1]) for y, start, end in blob.runs for x in range(start, end))
         if all(self._is_blend(here, point, there, by) for point in points):
@@ -234,9 +239,13 @@ class Leftovers:
         if self._alignment.alike and _is_thick(blob):
             return False
         around = visible_part(here, grown(box, 2), there, by)
-        if color_gap(_tint(here.pixels(around)), _tint(there.pixels(shifted(around, by)))) > self._levels:
+        if (
+            paint.distance(_tint(here.pixels(around)), _tint(there.pixels(shifted(around, by))))
+            > self._levels
+        ):
             return False
-        limit = self._alignment.limits[0 if self._alignment.alike else 1]
+        limits = self._alignment.limits
+        limit = limits.same if self._alignment.alike else limits.changed
         return fit(here, around, there, by, False).score <= limit
 
     def _is_blend(self, here: Scene, point: Shift, there: Scene, by: Shift) -> bool:
@@ -246,10 +255,12 @@ class Leftovers:
         colors = [scene.pixels(place) for scene, place in places]
         near = [separate(scene.pixels(clamp(grown(place, 1), *scene.size)), 3) for scene, place in places]
         if len(near[0][0]) < 9:  # the other side of the edge may be outside the picture
-            return color_gap(*colors) < 200 and any(max(one) - min(one) > 48 for one in near[0] + near[1])
+            return paint.distance(*colors) < 200 and any(
+                max(one) - min(one) > 48 for one in near[0] + near[1]
+            )
         for a, b, around_a, around_b in zip(*colors, *near):
             lows, highs = (min(around_a), min(around_b)), (max(around_a), max(around_b))
-            if abs(a - b) > self._levels + 0.6 * (min(highs) - max(lows)):
+            if abs(a - b) > self._levels + _MOST_COVERAGE * (min(highs) - max(lows)):
                 return False
             if not (lows[1] - self._levels <= a <= highs[1] + self._levels):
                 return False

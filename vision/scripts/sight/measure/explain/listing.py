@@ -2,31 +2,24 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from sight.measure.colors import to_hex
 from sight.measure.explain.changes import KINDS, NamedChange
 from sight.measure.explain.drawing import draw_changes
-from sight.measure.explain.explanation import Explanation
-from sight.measure.explain.geometry import extent, grown, is_empty, share_inside, shifted
+from sight.measure.explain.explanation import LINED_UP, Explanation
+from sight.measure.explain.geometry import extent, grown, share_inside, shifted
 from sight.measure.explain.mark_changes import InkColors
-from sight.measure.explain.scene import color_gap
-from sight.raster.boxes import box_area, clamp, enclosing, rounded, shared_area
+from sight.measure.explain.readings import Readings, WordReader
+from sight.raster.boxes import box_area, enclosing, rounded, shared_area
 from sight.raster.image import Box, Image
-from sight.raster.profile import ColorProfile
-from sight.raster.text_line import PlacedText
 from sight.text import clip, counted
-
-# The words in a box of picture 0 or 1. With the flag set, that spot is read again with more care.
-WordReader = Callable[[int, Box, bool], Sequence[PlacedText]]
 
 _MOST_DOUBTS = 8
 _MOST_DRIFTS = 5
-_MOST_REREADS = 8
 _FEWEST_RESTYLED = 4
-_SURE = 0.8  # the confidence that both readings need to settle a doubt
+_PART_NAMES = {"panel": "fill", "outline": "outline", "mark": "ink", "pixels": "line"}
 
 
 class ChangeListing:
@@ -38,27 +31,18 @@ class ChangeListing:
         region: Box | None,
         ignored: Sequence[Box],
         read: WordReader | None,
-        profiles: Sequence[ColorProfile | None] = (None, None),
     ) -> None:
         self._explanation = explanation
-        self._read = read
-        self._profiles = profiles
-        self._profiles_differ = len({profile and profile.name for profile in profiles}) > 1
-        self._rereads = 0
-        self._texts: dict[NamedChange, list[str]] = {}
+        self._readings = Readings(explanation, read)
         self._region = region and explanation.lowered(region)
         self._ignored = [grown(explanation.lowered(box), 1) for box in ignored]
-        misread = self._with_other_digits(self._wanted(explanation.inexact))
-        self.changes = self._wanted(explanation.changes) + misread
+        other_digits, self.doubts = self._readings.settle(
+            self._wanted(explanation.inexact), explanation.doubts
+        )
+        self.changes = self._wanted(explanation.changes) + other_digits
         self._restyled = self._in_another_font()
         if self._restyled:
-            whole = NamedChange("changed", "font", self._restyled[0].boxes[0], self._restyled[0].boxes[1])
-            for word in self._restyled:
-                whole.include(word)
-            folded = set(self._restyled)
-            self.changes = [change for change in self.changes if change not in folded] + [whole]
-        self.changes = [change for change in self.changes if not self._only_profile_differs(change)]
-        self._doubts = [doubt for doubt in self._wanted(explanation.doubts) if doubt not in misread]
+            self._fold_restyled()
         self._drifts = self._wanted(explanation.drifts)
 
     def shown(self, limit: int) -> list[NamedChange]:
@@ -84,8 +68,8 @@ class ChangeListing:
         if self._drifts:
             drifts = sorted(self._drifts, key=lambda drift: -box_area(drift.box))[:_MOST_DRIFTS]
             result["drift"] = [{**self._boxes(drift), "by": self._by(drift)} for drift in drifts]
-        if self._doubts:
-            result["doubtful"] = [self._boxes(doubt) for doubt in self._doubts[:_MOST_DOUBTS]]
+        if self.doubts:
+            result["doubtful"] = [self._boxes(doubt) for doubt in self.doubts[:_MOST_DOUBTS]]
         if any(explanation.out_of_view):
             a, b = explanation.out_of_view
             result["out_of_view"] = self._boxes(NamedChange("moved", "pixels", a, b))
@@ -95,21 +79,22 @@ class ChangeListing:
         """Why the list may be wrong or incomplete, or None."""
         explanation = self._explanation
         alignment = explanation.alignment
-        if alignment.share < 0.4 and sum(map(len, alignment.lost)) > 10:
+        if alignment.share < LINED_UP and sum(map(len, alignment.lost)) > 10:
             return "little of the pictures could be lined up, so the names of the changes are guesses"
-        if self._profiles_differ:
-            return "the colour profiles differ, so some changes of colour may be only that"
-        if not alignment.alike:
-            if explanation.scale != 1:
-                cause = "the scales differ"
-            else:
-                cause = (
-                    "a picture is compressed with loss" if explanation.lossy else "text is drawn differently"
-                )
+        if alignment.alike:
+            cause = ""
+        elif explanation.scale != 1:
+            cause = "the scales differ"
+        else:
+            cause = "a picture is compressed with loss" if explanation.lossy else "text is drawn differently"
+        if self.doubts:
+            places = counted(len(self.doubts), "place")
+            doubt = f"in {places} a changed character cannot be told from anti-aliasing: see doubtful"
+            return f"{cause}, and {doubt}" if cause else doubt
+        if cause:
             return f"{cause}, so a small digit, a faint line or a shade of text could have changed unnoticed"
-        if self._doubts:
-            places = counted(len(self._doubts), "place")
-            return f"in {places}, the pixels cannot tell anti-aliasing from a change: see doubtful"
+        if explanation.colors.differ:
+            return "the colour profiles differ, so colours cannot be compared exactly"
         return None
 
     def boxes(self, limit: int) -> list[Box]:
@@ -121,6 +106,7 @@ class ChangeListing:
         return draw_changes(second, (width, height), self._placed(limit))
 
     def _placed(self, limit: int) -> list[tuple[str, Box | None, Box | None]]:
+        """Each listed change's kind, old place and new place, all in the second picture's pixels."""
         explanation, placed = self._explanation, []
         for change in self.shown(limit):
             old, new = change.boxes
@@ -142,27 +128,24 @@ class ChangeListing:
 
         return [change for change in changes if wanted(change)]
 
+    def _fold_restyled(self) -> None:
+        """Lists all the texts in another font as one change."""
+        whole = NamedChange("changed", "font", self._restyled[0].boxes[0], self._restyled[0].boxes[1])
+        for word in self._restyled:
+            whole.include(word)
+        folded = set(self._restyled)
+        self.changes = [change for change in self.changes if change not in folded] + [whole]
+
     def _in_another_font(self) -> list[NamedChange]:
         """Texts that read the same and kept their height, if there are enough of them to bury the rest."""
         found = []
         for change in self.changes:
             a, b = change.boxes
             if change.part == "mark" and change.kind in ("changed", "resized") and a and b:
-                first, second = (_text(self._words(side, change)) for side in (0, 1))
+                first, second = (self._readings.text(side, change) for side in (0, 1))
                 if first and first == second and abs(extent(a)[1] - extent(b)[1]) <= 2:
                     found.append(change)
         return found if len(found) >= _FEWEST_RESTYLED and not self._explanation.alignment.alike else []
-
-    def _only_profile_differs(self, change: NamedChange) -> bool:
-        if not change.colors or not self._profiles_differ:
-            return False
-        first, second = (self._in_srgb(side, color) for side, color in enumerate(change.colors))
-        return color_gap(first, second) <= (8 if change.part == "mark" else 2)
-
-    def _in_srgb(self, side: int, color: bytes) -> bytes:
-        profile = self._profiles[side]
-        css = profile and profile.srgb_hex(to_hex(color))
-        return bytes.fromhex(css[1:7]) if css else color
 
     def _boxes(self, change: NamedChange) -> dict[str, object]:
         a, b = (box and self._explanation.original(side, box) for side, box in enumerate(change.boxes))
@@ -178,26 +161,23 @@ class ChangeListing:
         if change.colors:
             entry["from"], entry["to"] = map(to_hex, self._colors(change, change.colors))
         if change.colors or change.part == "outline":
-            entry["of"] = {"panel": "fill", "outline": "outline", "mark": "ink", "pixels": "line"}[
-                change.part
-            ]
+            entry["of"] = _PART_NAMES[change.part]
         if change.part == "font":
-            example = _text(self._words(1, self._restyled[0]))
+            example = self._readings.text(1, self._restyled[0])
             entry.update({"of": "font", "count": len(self._restyled), "text": clip(example, 50)})
         elif change.kind == "changed" and change.part == "mark":
-            texts = self._texts.get(change) or self._both_texts(change)
+            texts = self._readings.both_texts(change)
             entry.update({key: clip(text, 100) for key, text in zip(("text_a", "text_b"), texts) if text})
         elif text := self._label(change):
             entry["text"] = clip(text, 50)
         return entry
 
     def _label(self, change: NamedChange) -> str:
-        """Words that tell which element this is. Most of a page needs none, and icons read as nonsense."""
+        """Words that tell which element this is. A move of most of the page needs none."""
         width, height = self._explanation.alignment.scenes[1].size
         if change.kind == "moved" and box_area(change.box) > width * height / 2:
             return ""
-        words = self._words(int(change.kind != "removed"), change)
-        return _text([word for word in words if _is_sure(word) and re.search(r"\w", word.text)])
+        return self._readings.label(int(change.kind != "removed"), change)
 
     def _colors(self, change: NamedChange, colors: tuple[bytes, bytes]) -> list[bytes]:
         """Thin letters show their full colour only before they are reduced."""
@@ -205,50 +185,4 @@ class ChangeListing:
         for side, box in enumerate(change.boxes):
             if box and change.part == "mark" and explanation.factors[side] > 1:
                 found[side] = InkColors(explanation.images[side], explanation.original(side, box)).ink
-        return [self._in_srgb(side, color) for side, color in enumerate(found)]
-
-    def _words(self, side: int, change: NamedChange, closely: bool = False) -> list[PlacedText]:
-        box = change.boxes[side]
-        if not (self._read and box):
-            return []
-        box = self._explanation.original(side, box)
-        if is_empty(clamp(box, *self._explanation.sizes[side])):
-            return []
-        return [
-            word
-            for word in self._read(side, box, closely)
-            if shared_area(word.box, box) > 0.5 * min(box_area(word.box), box_area(box))
-        ]
-
-    def _both_texts(self, change: NamedChange) -> list[str]:
-        self._rereads += 1
-        closely = self._rereads <= _MOST_REREADS
-        return [_text(self._words(side, change, closely) or self._words(side, change)) for side in (0, 1)]
-
-    def _with_other_digits(self, marks: list[NamedChange]) -> list[NamedChange]:
-        """The marks in which OCR finds other digits, both on the page and in a close reading."""
-        found = []
-        rereads = 0
-        for mark in marks:
-            first = self._digits(mark, False)
-            agree = first[0] == first[1] and (first[0] or mark not in self._explanation.doubts)
-            if self._read and not agree and any(first) and rereads < _MOST_REREADS:
-                rereads += 1
-                second = self._digits(mark, True)
-                steady = all(one in ("", other) for one, other in zip(first, second))
-                if steady and all(second) and second[0] != second[1] and len(second[0]) == len(second[1]):
-                    self._texts[mark] = [_text(self._words(side, mark, True)) for side in (0, 1)]
-                    found.append(mark)
-        return found
-
-    def _digits(self, mark: NamedChange, closely: bool) -> list[str]:
-        sure = ([word for word in self._words(side, mark, closely) if _is_sure(word)] for side in (0, 1))
-        return [re.sub(r"\D", "", _text(words)) for words in sure]
-
-
-def _is_sure(word: PlacedText) -> bool:
-    return word.confidence is None or word.confidence >= _SURE
-
-
-def _text(words: Sequence[PlacedText]) -> str:
-    return " ".join(word.text for word in words)
+        return [explanation.colors.in_srgb(side, color) for side, color in enumerate(found)]

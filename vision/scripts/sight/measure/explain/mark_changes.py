@@ -10,7 +10,8 @@ from sight.measure.explain.geometry import BoxIndex, Shift, extent, grown, is_em
 from sight.measure.explain.marks import OTHER_RENDERING, Alignment, MarkMatch
 from sight.measure.explain.patches import fit, visible_part
 from sight.measure.explain.scale import reduced
-from sight.measure.explain.scene import Scene, color_gap, commonest, pixels_in
+from sight.measure.explain.scene import Scene, dominant_color, pixels_in
+from sight.measure.layout import paint
 from sight.raster.boxes import clamp, enclosing, overlap
 from sight.raster.image import Box, Image
 from sight.raster.ops import crop
@@ -29,6 +30,8 @@ def unmatched_marks(alignment: Alignment) -> list[NamedChange]:
             shifts = alignment.shifts_near(side, box)
             if there.is_out_of_view(shifted(box, shifts[0])):
                 continue
+            if not alignment.alike and _is_inside_match(alignment, side, box):
+                continue
             other = _rival(box, shifts, lost[1 - side], alignment.alike) or _part_found(alignment, side, box)
             other = other and clamp(other, *there.size)
             in_place = other and overlap(shifted(box, shifts[0]), other) > 0.8
@@ -37,6 +40,12 @@ def unmatched_marks(alignment: Alignment) -> list[NamedChange]:
             kind = "changed" if other else ("removed", "added")[side]
             changes.append(NamedChange(kind, "mark", *((other, box) if side else (box, other))))
     return changes
+
+
+def _is_inside_match(alignment: Alignment, side: int, box: Box) -> bool:
+    """Whether the mark was already compared, as a part of the other picture's larger one."""
+    index = alignment.indexes[side]
+    return any(share_inside(box, grown(index.boxes[at], 1)) == 1 for at in index.touching(box))
 
 
 def _rival(box: Box, shifts: list[Shift], others: BoxIndex, alike: bool) -> Box | None:
@@ -74,7 +83,7 @@ def is_resized(alignment: Alignment, a: Box, b: Box) -> bool:
             return False
         patches.append(Scene(reduced(crop(scene.image, around), scale), False, 1))
     by = (patches[1].size[0] - patches[0].size[0]) // 2, (patches[1].size[1] - patches[0].size[1]) // 2
-    return fit(patches[0], (3, 3, width + 3, height + 3), patches[1], by).score <= OTHER_RENDERING[1]
+    return fit(patches[0], (3, 3, width + 3, height + 3), patches[1], by).score <= OTHER_RENDERING.changed
 
 
 def recolored_mark(alignment: Alignment, match: MarkMatch, tolerance: int) -> NamedChange | None:
@@ -85,11 +94,13 @@ def recolored_mark(alignment: Alignment, match: MarkMatch, tolerance: int) -> Na
         return None
     boxes = box, shifted(box, match.shift)
     first, second = InkColors(a.image, boxes[0]), InkColors(b.image, boxes[1])
-    peaks = color_gap(first.ink, second.ink)
-    if color_gap(first.ground, second.ground) > 3:
-        if color_gap(first.mean, second.mean) < 12 and color_gap(first.ground, second.ground) > 48:
+    peaks = paint.distance(first.ink, second.ink)
+    if paint.distance(first.ground, second.ground) > 3:
+        if paint.distance(first.mean, second.mean) < 12 and paint.distance(first.ground, second.ground) > 48:
             return None  # half of the box is ink, and the background was mistaken
-        differs = peaks > 24 + color_gap(first.ground, second.ground) / 2 + (0 if alignment.alike else 30)
+        differs = peaks > 24 + paint.distance(first.ground, second.ground) / 2 + (
+            0 if alignment.alike else 30
+        )
     else:
         # The total ink survives a change of anti-aliasing, which the darkest pixel of a thin letter does not.
         lengths = hypot(*first.total), hypot(*second.total)
@@ -98,8 +109,11 @@ def recolored_mark(alignment: Alignment, match: MarkMatch, tolerance: int) -> Na
             *(x / max(1, lengths[0]) - y / max(1, lengths[1]) for x, y in zip(first.total, second.total))
         )
         in_place = match.by == match.shift and match.score < 0.03
-        limits = (0.3, 0.15, 24) if not alignment.alike else (0.02, 0.02, 3) if in_place else (0.1, 0.06, 12)
-        differs = (amount > limits[0] or hue > limits[1]) and peaks > limits[2]
+        if not alignment.alike:
+            most_amount, most_hue, most_peak = 0.3, 0.15, 24
+        else:
+            most_amount, most_hue, most_peak = (0.02, 0.02, 3) if in_place else (0.1, 0.06, 12)
+        differs = (amount > most_amount or hue > most_hue) and peaks > most_peak
     if differs and peaks > max(tolerance, _NOISY_INK if a.noisy else 0):
         return NamedChange("recolored", "mark", *boxes, colors=(first.ink, second.ink))
     return None
@@ -111,7 +125,7 @@ class InkColors:
     def __init__(self, image: Image, box: Box) -> None:
         around = clamp(grown(box, 1), *image.size)
         pixels, wide, row = pixels_in(image, box), pixels_in(image, around), 3 * extent(around)[0]
-        self.ground = commonest(cut_rows(wide[:row] + wide[-row:], 3))[0]
+        self.ground = dominant_color(cut_rows(wide[:row] + wide[-row:], 3))[0]
         self.total = [sum(one) - level * len(one) for one, level in zip(separate(wide, 3), self.ground)]
         self.mean = bytes(sum(one) // len(one) for one in separate(wide, 3))
         distances = planes.maximum(separate(planes.distance(pixels, self.ground * (len(pixels) // 3)), 3))

@@ -15,9 +15,16 @@ from sight.measure.explain.scene import PAD, Scene
 from sight.raster.boxes import box_area
 from sight.raster.image import Box
 
-# Scores of `fit`. Up to the first a mark is the same, and past the second it has changed.
-SAME_RENDERING = 0.06, 0.13
-OTHER_RENDERING = 0.13, 0.27
+
+class ScoreLimits(NamedTuple):
+    """Limits for the score of `fit`. Between the two, a mark is in doubt."""
+
+    same: float
+    changed: float
+
+
+SAME_RENDERING = ScoreLimits(same=0.06, changed=0.13)
+OTHER_RENDERING = ScoreLimits(same=0.13, changed=0.27)
 
 _MOST_PARTNERS = 6
 _NEIGHBOURHOOD = 128
@@ -47,7 +54,11 @@ class _Candidate(NamedTuple):
 
 
 class Alignment:
-    """The marks that both pictures have, and those that only one has. `lost[0]` are the first picture's."""
+    """The marks that both pictures have, and those that only one has.
+
+    `lost[0]` are the first picture's own marks, and `lost[1]` the second's. The pictures are `alike` if their
+    text was drawn the same way, so that small differences count.
+    """
 
     def __init__(self, a: Scene, b: Scene, resampled: bool) -> None:
         self.scenes = a, b
@@ -60,7 +71,7 @@ class Alignment:
         self.alike, self.limits = False, OTHER_RENDERING
         self._take(pair for pair in pairs if pair.support >= 1 and pair.usual and not pair.ambiguous)
         scores = [match.score for match in self.matches]
-        self.alike = not resampled and planes.quantile(scores or [0], 0.75) <= SAME_RENDERING[0]
+        self.alike = not resampled and planes.quantile(scores or [0], 0.75) <= SAME_RENDERING.same
         self._exact = planes.quantile(scores or [0], 0.5) == 0
         if self.alike:
             self.limits = SAME_RENDERING
@@ -82,10 +93,10 @@ class Alignment:
         if (side, box, by) not in self._fits:
             self._fits[side, box, by] = fit(self.scenes[side], box, self.scenes[1 - side], by)
         found = self._fits[side, box, by]
-        if self.alike and 0 < found.score <= self.limits[1]:
+        if self.alike and 0 < found.score <= self.limits.changed:
             spot = ink_gained(self.scenes[side], box, self.scenes[1 - side], by)
             if spot:  # where all text has slid a little, a short word can gain ink by that alone
-                return PatchFit(1 if self._exact else self.limits[1], found.by, spot)
+                return PatchFit(1 if self._exact else self.limits.changed, found.by, spot)
         return found
 
     def _index(self) -> None:
@@ -108,12 +119,13 @@ class Alignment:
         for support, one, other, *_ in pairs:
             if one in self._left[0] and other in self._left[1]:
                 by = _centre_shift(one, other)
-                if support < _LINE_SUPPORT and self._both_stay(one, other, by):
+                row_moved = support >= _LINE_SUPPORT and abs(by[0] - self._commonest[0]) <= 3
+                if not row_moved and self._both_stay(one, other, by):
                     continue
                 found = self.fit(0, one, by)
                 if found.score and extent(one) != extent(other):  # the larger may have a sign or a dot more
                     found = found._replace(score=max(found.score, self.fit(1, other, opposite(by)).score))
-                if found.score <= self.limits[1] and (
+                if found.score <= self.limits.changed and (
                     found.score or share_inside(other, shifted(one, by)) == 1
                 ):
                     self.matches.append(MarkMatch(one, found.by, found.score))
@@ -125,13 +137,14 @@ class Alignment:
         if max(abs(by[0] - usual[0]), abs(by[1] - usual[1])) <= 3:
             return False
         places = (0, one, usual), (1, other, opposite(usual))
-        return all(self.fit(*place).score <= self.limits[1] for place in places)
+        return all(self.fit(*place).score <= self.limits.changed for place in places)
 
     def _drop_poor_matches(self) -> None:
         poor = {
             match
             for match in self.matches
-            if match.score and max(match.score, self.fit(0, match.box, match.shift).score) > self.limits[1]
+            if match.score
+            and max(match.score, self.fit(0, match.box, match.shift).score) > self.limits.changed
         }
         self.matches = [
             match._replace(score=self.fit(0, match.box, match.shift).score) if match.score else match
@@ -153,7 +166,9 @@ class Alignment:
                     if share_inside(box, visible_part(here, box, there, by)) < 0.3:
                         continue
                     found = self.fit(side, box, by)
-                    if found.score <= self.limits[1] and not self._is_taken(1 - side, shifted(box, by), by):
+                    if found.score <= self.limits.changed and not self._is_taken(
+                        1 - side, shifted(box, by), by
+                    ):
                         x, y = found.by
                         first = shifted(box, (round(x), round(y))) if side else box
                         self.matches.append(MarkMatch(first, (-x, -y) if side else (x, y), found.score))

@@ -19,7 +19,8 @@ from sight.measure.explain.geometry import (
 )
 from sight.measure.explain.marks import Alignment
 from sight.measure.explain.patches import fit, visible_part
-from sight.measure.explain.scene import FilledPanel, color_gap, commonest, pixel_at
+from sight.measure.explain.scene import FilledPanel, dominant_color
+from sight.measure.layout import paint
 from sight.raster.boxes import clamp, overlap
 from sight.raster.image import Box
 
@@ -42,9 +43,8 @@ class PanelComparison:
         self._slack = 0 if alignment.alike else self._scenes[0].unit
         self.matches: list[PanelMatch] = []
         self.changes: list[NamedChange] = []
-        self.repainted: list[
-            tuple[int, FilledPanel, Shift]
-        ] = []  # picture, panel, shift to the other picture
+        # For each recoloured panel: its picture, the panel, and its shift to the other picture.
+        self.repainted: list[tuple[int, FilledPanel, Shift]] = []
         left = self._pair()
         for side in (1, 0):
             for panel in left[side]:
@@ -86,7 +86,7 @@ class PanelComparison:
                     rival = second[other]
                     offsets = self._offsets(panel.box, rival.box, by)
                     kept = sum(abs(offset) <= self._slack for offset in offsets)
-                    same_fill = color_gap(panel.fill, rival.fill) <= 3
+                    same_fill = paint.distance(panel.fill, rival.fill) <= 3
                     shared = overlap(place, rival.box)
                     if shared > (0.15 if kept >= 3 and same_fill else 0.45 if same_fill else 0.7):
                         cost = (kept < 4) + (1 - shared) / 2 + 0.6 * (not same_fill) + rank / 20
@@ -141,21 +141,21 @@ class PanelComparison:
             if not is_empty(visible_part(here, strip, there, by)):
                 found = fit(here, strip, there, by, False)
                 off = max(abs(found.by[0] - by[0]), abs(found.by[1] - by[1]))
-                if found.score > (0 if self._alignment.alike and off else self._alignment.limits[0]):
+                if found.score > (0 if self._alignment.alike and off else self._alignment.limits.same):
                     return False
         return True
 
     def _colors_at(self, side: int, panel: FilledPanel, by: Shift) -> list[tuple[bytes, bytes]]:
         here, there = self._scenes[side].image, self._scenes[1 - side].image
         return [
-            (pixel_at(here, x, y), pixel_at(there, x + by[0], y + by[1]))
+            (paint.pixel(here, x, y), paint.pixel(there, x + by[0], y + by[1]))
             for x, y in panel.points
             if 0 <= x + by[0] < there.width and 0 <= y + by[1] < there.height
         ]
 
     def _fill_differs(self, panel: FilledPanel, pairs: list[tuple[bytes, bytes]]) -> bool:
         least = max(self._tolerance, 0 if panel.flat else _GRADIENT_TOLERANCE)
-        return sum(color_gap(*pair) > least for pair in pairs) > 0.6 * len(pairs)
+        return sum(paint.distance(*pair) > least for pair in pairs) > 0.6 * len(pairs)
 
     def _name_pair(self, match: PanelMatch) -> None:
         a, b, by, resized = match
@@ -163,7 +163,7 @@ class PanelComparison:
             self.changes.append(NamedChange("resized", "panel", a.box, b.box))
         pairs = self._colors_at(0, a, by)
         if min(a.evenness, b.evenness) > 0.5:
-            differs = color_gap(a.fill, b.fill) > self._tolerance
+            differs = paint.distance(a.fill, b.fill) > self._tolerance
             # Shadows darken parts of a flat fill, whereas a gradient has no one colour to compare.
             plain = pairs.count((a.fill, b.fill)) > 0.4 * len(pairs)
             differs = differs and (plain or self._fill_differs(min(a, b, key=_evenness), pairs))
@@ -182,8 +182,8 @@ class PanelComparison:
             return False
         found = fit(here, grown(panel.box, 2), there, by, False)
         pairs = self._colors_at(side, panel, (round(found.by[0]), round(found.by[1])))
-        gaps = [color_gap(*pair) for pair in pairs] or [255]
-        return found.score <= self._alignment.limits[0] and median(gaps) <= (40 if here.noisy else 8)
+        gaps = [paint.distance(*pair) for pair in pairs] or [255]
+        return found.score <= self._alignment.limits.same and median(gaps) <= (40 if here.noisy else 8)
 
     def _name_single(self, side: int, panel: FilledPanel) -> None:
         """A panel with no partner was added or removed, unless it only merges with its surroundings."""
@@ -205,7 +205,7 @@ class PanelComparison:
             return
         if not self._alignment.alike and self._looks_the_same(side, panel, by):
             return
-        fill, evenness = commonest([pair[1] for pair in pairs]) if pairs else (b"", 0)
+        fill, evenness = dominant_color([pair[1] for pair in pairs]) if pairs else (b"", 0)
         marks = len(self._scenes[side].mark_index.touching(grown(panel.box, -2)))
         if contents and 2 * len(contents) >= marks and min(evenness, panel.evenness) > 0.6:
             boxes = [panel.box, clamp(shifted(panel.box, by), *there.size)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import groupby
 from statistics import median
 
@@ -19,6 +19,8 @@ from sight.measure.explain.geometry import (
     on_one_line,
     share_inside,
 )
+from sight.measure.layout import paint
+from sight.measure.layout.masks import horizontal_runs, vertical_runs
 from sight.raster import ops
 from sight.raster.boxes import box_area, clamp, enclosing
 from sight.raster.image import Box, Image
@@ -45,15 +47,17 @@ class FilledPanel:
         self.box = clamp((left, top, right + 1, bottom + 1), *image.size)  # an edge takes the pixel before it
         self.blob = blob
         self.spans = [(y, runs[0][1], runs[-1][2]) for y, runs in _by_row(blob)]
-        self.solid = sum(end - start for _, start, end in self.spans) > 0.74 * box_area(blob.box)
+        covered = sum(end - start for _, start, end in self.spans) / box_area(blob.box)
+        self.solid = covered > 0.74  # a disc covers 0.79
+        self.rectangular = covered > 0.88
+        # Samples come from the longer runs, at places that the golden ratio spreads evenly.
         runs = sorted(blob.runs, key=lambda run: run[1] - run[2])[: len(blob.runs) // 2 + 1]
         picked = [runs[at * len(runs) // 60] for at in range(60)]
         self.points = [
             (start + int((end - start) * (at * 0.618034 % 1)), y) for at, (y, start, end) in enumerate(picked)
         ]
-        colors = [pixel_at(image, *point) for point in self.points]
-        self.fill, self.evenness = commonest(colors)
-        self.rectangular = sum(end - start for _, start, end in self.spans) > 0.88 * box_area(blob.box)
+        colors = [paint.pixel(image, *point) for point in self.points]
+        self.fill, self.evenness = dominant_color(colors)
         self.flat = colors.count(self.fill) > 0.75 * len(colors)
 
 
@@ -61,24 +65,18 @@ def _by_row(blob: Blob) -> list[tuple[int, list[tuple[int, int, int]]]]:
     return [(y, list(runs)) for y, runs in groupby(blob.runs, key=lambda run: run[0])]
 
 
-def pixel_at(image: Image, x: int, y: int) -> bytes:
-    return image.rows[y][3 * x : 3 * x + 3]
-
-
 def pixels_in(image: Image, box: Box) -> bytes:
     start, end = 3 * box[0], 3 * box[2]
     return b"".join([row[start:end] for row in image.rows[box[1] : box[3]]])
 
 
-def color_gap(a: bytes, b: bytes) -> int:
-    return max(abs(a[0] - b[0]), abs(a[1] - b[1]), abs(a[2] - b[2]))
-
-
-def commonest(colors: list[bytes]) -> tuple[bytes, float]:
+def dominant_color(colors: list[bytes]) -> tuple[bytes, float]:
     """The commonest colour, and the share of the colours that are nearly the same."""
     counts = Counter(colors)
     color = counts.most_common(1)[0][0]
-    return color, sum(count for other, count in counts.items() if color_gap(color, other) <= 2) / len(colors)
+    return color, sum(count for other, count in counts.items() if paint.distance(color, other) <= 2) / len(
+        colors
+    )
 
 
 class Scene:
@@ -120,7 +118,7 @@ class Scene:
         # A top left corner is no edge itself, and the fill would leak through it diagonally.
         edges = [row | row >> 1 & below for row, below in zip(edges, [*edges[1:], 0])]
         panels = []
-        for blob in find_blobs(_long_runs(everything ^ row, 2 * unit) for row in edges):
+        for blob in find_blobs(horizontal_runs([everything ^ row for row in edges], 2 * unit)):
             short, long = sorted(extent(blob.box))
             if long < 14 * unit or short < 3 * unit or (short < 8 * unit and long < 36 * unit):
                 continue
@@ -205,38 +203,11 @@ def _guess_unit(edges: list[int]) -> int:
     return min(3, max(1, int(median(letters) / _TEXT_HEIGHT + 0.5))) if len(letters) > 20 else 1
 
 
-@cache
-def _doublings(length: int) -> list[int]:
-    """Shifts that together cover `length` places, each as long as all before it."""
-    steps, covered = [], 1
-    while covered < length:
-        steps.append(min(covered, length - covered))
-        covered += steps[-1]
-    return steps
-
-
-def _long_runs(bits: int, length: int) -> int:
-    """Only the runs of at least `length` set bits."""
-    for step in _doublings(length):
-        bits &= bits >> step
-    for step in _doublings(length):
-        bits |= bits << step
-    return bits
-
-
 def _rules(edges: list[int], length: int) -> list[int]:
     """Long straight edges. The letters of a word also make long runs, but with edges above or below."""
     blank = [0] * 3
-    across = [
-        _long_runs(row & ~(above | below), length)
-        for above, row, below in zip(blank + edges, edges, edges[3:] + blank)
-    ]
-    down = edges
-    for step in _doublings(length):
-        down = [row & lower for row, lower in zip(down, down[step:] + [0] * step)]
-    for step in _doublings(length):
-        down = [row | higher for row, higher in zip(down, [0] * step + down)]
-    return [row | column for row, column in zip(across, down)]
+    alone = [row & ~(above | below) for above, row, below in zip(blank + edges, edges, edges[3:] + blank)]
+    return [row | column for row, column in zip(horizontal_runs(alone, length), vertical_runs(edges, length))]
 
 
 def _outlines(panels: list[FilledPanel], height: int, width: int) -> list[int]:
