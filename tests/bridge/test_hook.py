@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import threading
 
@@ -86,9 +87,9 @@ def test_an_attachment_with_no_file_is_reported(hook):
     assert "saved no copy" in block
 
 
-@pytest.mark.parametrize("folder", ["claude/image-cache/session-1", "claude-{uid}/project/session-1/images"])
+@pytest.mark.parametrize("folder", ["claude/image-cache/session-1", "{own}/project/session-1/images"])
 def test_older_clients_leave_the_paste_on_disk(hook, tmp_path, folder):
-    folder = tmp_path / folder.format(uid=tmp_path.stat().st_uid)
+    folder = tmp_path / folder.format(own="claude" if os.name == "nt" else f"claude-{os.getuid()}")
     save(folder / "1.png", png(100))
     save(folder / "2.png", png(101))
     found, lost = blocks(context(hook("UserPromptSubmit", prompt="[Image #2] and [Image #3]")))

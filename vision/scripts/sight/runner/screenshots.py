@@ -45,7 +45,7 @@ def newest_screenshot(chosen_folder: str | None) -> str:
     files = [
         (path, folder in own) for folder in dict.fromkeys([*own, *shared]) for path in _images_in(folder)
     ]
-    files.sort(key=lambda file: os.path.getmtime(file[0]), reverse=True)
+    files.sort(key=lambda file: _saved_at(file[0]), reverse=True)
     has_marks = desktop_kind() == "macos"
     for rank, (path, is_in_own_folder) in enumerate(files):
         if (
@@ -132,6 +132,13 @@ def _images_in(folder: str) -> list[str]:
     return [
         entry.path for entry in _entries(folder) if entry.name.lower().endswith(_ENDINGS) and entry.is_file()
     ]
+
+
+def _saved_at(path: str) -> float:
+    try:
+        return os.path.getmtime(path)
+    except OSError:  # a screenshot tool has just moved it
+        return 0
 
 
 def _is_named_so(path: str) -> bool:
