@@ -156,7 +156,7 @@ def _text_only_entry(model: str) -> dict[str, Any]:
 
 
 def _sandbox_rules(plan: InstallPlan) -> str:
-    """Lets the scripts that call the endpoint leave the sandbox. The others write files, so they may not."""
+    """Lets the scripts that call the vision endpoint leave the sandbox, and no others."""
     folders = sorted({plan.skill, os.path.realpath(plan.skill)})
     scripts = ("see.py", "extract.py", "score.py")
     paths = [os.path.join(folder, "scripts", script) for folder in folders for script in scripts]
