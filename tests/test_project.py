@@ -102,7 +102,8 @@ def test_an_untouched_screenshot_loads_no_codec(endpoint, shot, home):
     )
     loaded = {line.split("|")[-1].strip() for line in done.stderr.decode().splitlines()}
     assert done.returncode == 0 and "sight.raster.header" in loaded
-    assert not loaded & {"sight.raster.decode", "sight.raster.ops", "typing", "dataclasses", "urllib.request"}
+    slow = {"sight.raster.decode", "sight.raster.ops", "typing", "dataclasses", "urllib.request", "argparse"}
+    assert not loaded & slow
 
 
 def test_the_skill_is_short_and_triggers_on_what_a_blind_model_meets():

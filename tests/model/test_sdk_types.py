@@ -11,7 +11,7 @@ import pytest
 from sight.model.json_schema import TEXT_OR_NULL, record
 from sight.model.protocols.registry import protocol_for
 from sight.model.quirks import Quirks
-from sight.model.request import Request, parameters_for, to_base64
+from sight.model.request import Request, encode_body, parameters_for
 from sight.model.settings import Settings
 from sight.views.view import View
 from support.protocols import PROTOCOLS, Said, error_document
@@ -69,7 +69,7 @@ def body_for(protocol, streams=False, **options):
     quirks = Quirks()
     quirks.streams = streams
     parameters = parameters_for(endpoint, request, quirks, {})
-    return json.loads(json.dumps(protocol_for(endpoint.url).body("m", request, parameters, to_base64)))
+    return json.loads(encode_body(endpoint, request, parameters))
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)

@@ -7,7 +7,8 @@ import contextlib
 import json
 import os
 
-from sight.cli.console import Parser, emit, note, positive, run
+from sight.cli.arguments import Parser, positive
+from sight.cli.console import emit, note, run
 from sight.errors import EXIT_DONE, EXIT_PARTIAL, UsageError, VisionError
 from sight.programs import stop_all
 

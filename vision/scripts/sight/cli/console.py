@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]  # `signal` builds three enums at every start
-import argparse
 import gc
 import io
 import json
@@ -12,11 +11,7 @@ import re
 import sys
 from collections.abc import Callable
 
-from sight.errors import UsageError, VisionError
-
-TYPE_CHECKING = False  # `typing` is too slow to import at every start
-if TYPE_CHECKING:
-    from typing import NoReturn
+from sight.errors import VisionError
 
 EXIT_INTERRUPTED = 130
 EXIT_PIPE_CLOSED = 141
@@ -25,24 +20,6 @@ EXIT_TERMINATED = 143
 
 class Terminated(KeyboardInterrupt):
     """SIGTERM, which is how a host ends a slow command. It unwinds and cleans up as Ctrl-C does."""
-
-
-class Parser(argparse.ArgumentParser):
-    """Reports a wrong call in two lines, like any other error."""
-
-    def _get_formatter(self) -> argparse.HelpFormatter:
-        # With no width, argparse imports shutil and three compressors to ask the terminal for one.
-        return self.formatter_class(prog=self.prog, width=100)  # type: ignore[call-arg]
-
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(message, f"See {self.prog} --help.")
-
-
-def positive(text: str) -> int:
-    """An argument type for counts."""
-    if not (text.isdecimal() and int(text) > 0):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
 
 
 def run(command: Callable[[list[str]], int]) -> int:

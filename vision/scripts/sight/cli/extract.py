@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from sight.cli.console import Parser, positive, run
+from sight.cli.arguments import Parser, positive
+from sight.cli.console import run
 
 _EPILOG = """\
 Each field has a status:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import importlib
 
-from sight.cli.console import Parser, run
+from sight.cli.arguments import Parser
+from sight.cli.console import run
 
 # Each is the module of its name in `pixel_commands`, with `add_arguments(parser)` and `run(options)`.
 COMMANDS = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace, RawDescriptionHelpFormatter
 
-from sight.cli.console import Parser, positive
+from sight.cli.arguments import Parser, positive
 from sight.text import clip
 
 _EXAMPLES = """\

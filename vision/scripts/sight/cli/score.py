@@ -9,8 +9,9 @@ import tempfile
 from collections import Counter
 from typing import Any
 
+from sight.cli.arguments import Parser, positive
 from sight.cli.batch import running
-from sight.cli.console import Parser, emit_json, note, positive, run
+from sight.cli.console import emit_json, note, run
 from sight.cli.extract import add_reading_options
 from sight.errors import EXIT_DONE, EXIT_PARTIAL, UsageError, VisionError
 from sight.extract.extractor import Extractor

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import threading
 from collections import defaultdict
 from collections.abc import Callable
@@ -23,7 +22,7 @@ from sight.model.pace import Pace
 from sight.model.protocols.registry import protocol_for
 from sight.model.quirks import Quirks
 from sight.model.reply import Reply
-from sight.model.request import DEFAULT_MAX_TOKENS, Request, parameters_for, to_base64
+from sight.model.request import DEFAULT_MAX_TOKENS, Request, encode_body, parameters_for
 from sight.model.settings import MAIN, Settings
 
 REPLY_LIMIT = 32 << 20
@@ -111,7 +110,7 @@ class Client:
     def _send(self, endpoint: Endpoint, request: Request, parameters: dict[str, object], pace: Pace) -> Reply:
         protocol = protocol_for(endpoint.url)
         headers = endpoint.request_headers()
-        body = json.dumps(protocol.body(endpoint.model, request, parameters, to_base64)).encode()
+        body = encode_body(endpoint, request, parameters)
         with pace:
             self._spend_call(endpoint)
             try:

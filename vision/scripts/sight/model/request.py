@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import binascii
+import json
+import os
 
 from sight.model.endpoint import Endpoint
 from sight.model.families import size_switch
@@ -70,5 +72,16 @@ def take_token_cap(parameters: dict[str, object]) -> object:
     return caps[-1] if caps else None
 
 
-def to_base64(data: bytes) -> str:
-    return binascii.b2a_base64(data, newline=False).decode()
+def encode_body(endpoint: Endpoint, request: Request, parameters: dict[str, object]) -> bytes:
+    """The request as JSON. Base64 needs no escaping, so the pictures go in afterwards, unscanned."""
+    mark = os.urandom(16).hex()  # no prompt can hold it
+    pictures: list[bytes] = []
+
+    def set_aside(picture: bytes) -> str:
+        pictures.append(picture)
+        return f"{mark}{len(pictures) - 1}{mark}"
+
+    body = protocol_for(endpoint.url).body(endpoint.model, request, parameters, set_aside)
+    pieces = json.dumps(body).encode().split(mark.encode())
+    pieces[1::2] = [binascii.b2a_base64(pictures[int(number)], newline=False) for number in pieces[1::2]]
+    return b"".join(pieces)

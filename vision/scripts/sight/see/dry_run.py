@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +12,7 @@ from sight.model.endpoint import Endpoint
 from sight.model.protocols.registry import protocol_for
 from sight.model.quirks import Quirks
 from sight.model.reply import Reply
-from sight.model.request import Request, parameters_for, to_base64
+from sight.model.request import Request, parameters_for
 from sight.model.settings import MAIN, Settings
 from sight.runner.session import Session
 from sight.see.answer import answer
@@ -59,7 +60,7 @@ class DryRun(Session):
 
 
 def _abbreviate(picture: bytes) -> str:
-    encoded = to_base64(picture)
+    encoded = base64.b64encode(picture).decode()
     return f"{encoded[:_SHOWN_BASE64]}... ({len(encoded)} characters)"
 
 

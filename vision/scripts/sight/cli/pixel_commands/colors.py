@@ -6,7 +6,8 @@ import argparse
 import re
 from typing import Any
 
-from sight.cli.console import emit_json, note, positive
+from sight.cli.arguments import positive
+from sight.cli.console import emit_json, note
 from sight.cli.pixel_commands.common import add_images, add_region, cropped, decode_page, region_box
 from sight.errors import EXIT_DONE, UsageError
 from sight.measure.colors import SAMPLED_ABOVE, color_at, describe_colors, describe_photo

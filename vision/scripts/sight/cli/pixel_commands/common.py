@@ -6,7 +6,8 @@ import argparse
 import os
 import re
 
-from sight.cli.console import note, positive
+from sight.cli.arguments import positive
+from sight.cli.console import note
 from sight.errors import NoConverterError
 from sight.files import write_atomically
 from sight.raster.image import Box, Image

@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 import re
 
-from sight.cli.console import emit_json, positive
+from sight.cli.arguments import positive
+from sight.cli.console import emit_json
 from sight.cli.pixel_commands.common import add_images, add_region, decode_page, decode_shapes, region_box
 from sight.errors import EXIT_DONE, EXIT_NO
 from sight.measure.count.objects import count_objects, size_needed

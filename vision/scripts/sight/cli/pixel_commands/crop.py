@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from sight.cli.console import emit_json, positive
+from sight.cli.arguments import positive
+from sight.cli.console import emit_json
 from sight.cli.pixel_commands.common import (
     add_images,
     add_region,

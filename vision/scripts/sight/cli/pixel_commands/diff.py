@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from sight.cli.console import emit_json, note, positive
+from sight.cli.arguments import positive
+from sight.cli.console import emit_json, note
 from sight.cli.pixel_commands.common import add_images, add_region, output_path, save_image
 from sight.errors import EXIT_DONE, EXIT_NO, EXIT_PARTIAL, UsageError
 from sight.measure.diff import Difference

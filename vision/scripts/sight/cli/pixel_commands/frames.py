@@ -8,7 +8,8 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from sight.cli.console import emit_json, note, positive
+from sight.cli.arguments import positive
+from sight.cli.console import emit_json, note
 from sight.cli.pixel_commands.common import add_images, cell_size, decode_page
 from sight.errors import EXIT_DONE, EXIT_NO, ImageError, UsageError
 from sight.files import write_atomically

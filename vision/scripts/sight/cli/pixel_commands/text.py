@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 import json
 
-from sight.cli.console import emit_json, note, positive
+from sight.cli.arguments import positive
+from sight.cli.console import emit_json, note
 from sight.cli.pixel_commands.common import add_images, add_region
 from sight.errors import EXIT_DONE, EXIT_NO, ImageError, UsageError
 from sight.model.settings import load_settings
