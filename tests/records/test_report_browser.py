@@ -61,9 +61,8 @@ def open_report(browser, run, tmp_path):
         contexts.append(browser.new_context(viewport={"width": width, "height": 900}, **options))
         contexts[-1].grant_permissions(["clipboard-read", "clipboard-write"])
         page = contexts[-1].new_page()
-        page.on("pageerror", troubles.append)
-        page.on("dialog", troubles.append)
-        page.on("console", troubles.append)
+        for event in ("pageerror", "dialog", "console"):
+            page.on(event, lambda trouble: troubles.append(trouble))  # older Playwright takes no built-in
         page.on("request", lambda one: one.url.startswith((address, "data:")) or troubles.append(one))
         page.goto(address)
         return page
