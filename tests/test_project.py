@@ -185,10 +185,9 @@ def test_the_manual_names_each_option(run, script):
 def test_the_examples_that_need_no_model_show_todays_output(run):
     page = (EXAMPLES / "README.md").read_text(encoding="utf-8")
     shown = re.findall(r"^\$ python3 vision/scripts/pixels\.py (.+)\n(.+)", page, re.MULTILINE)
-    assert (
-        shown
-        and [(line, run("pixels", *shlex.split(line), cwd=ROOT).out.strip()) for line, _ in shown] == shown
-    )
+    shown = [(line, output) for line, output in shown if "--explain" not in line]  # its words need OCR
+    today = [(line, run("pixels", *shlex.split(line), cwd=ROOT).out.strip()) for line, _ in shown]
+    assert shown and today == shown
 
 
 def test_a_read_only_copy_without_underscore_files_works(run, tmp_path):
