@@ -124,6 +124,17 @@ def test_ocr_settles_what_two_scales_leave_open():
     assert (change["text_a"], change["text_b"]) == ("1,380", "1,880")
 
 
+@pytest.mark.parametrize(("confidence", "named"), [(0.95, True), (0.7, False)])
+def test_one_unsure_reading_leaves_a_doubt_standing(confidence, named):
+    def read(side, box, is_enlarged):
+        text, sureness = ("1,880", confidence) if side and is_enlarged else ("1,380", 0.7)
+        return [PlacedText(text, [(2, 1)[side] * at for at in (400, 93, 430, 104)], sureness)]
+
+    faint_stroke = Image.blend(screen(), screen(rows=OTHER_DIGIT), 0.6)
+    result = explain(screen(2), faint_stroke, read=read)
+    assert (bool(result["changes"]), "doubtful" in result) == (named, not named)
+
+
 @pytest.mark.parametrize(
     ("on_page", "enlarged", "named"),
     [("1,880", "1,880", True), ("1,880", "1,380", False), ("1,380", "1,880", False), ("1,38", "1,38", False)],

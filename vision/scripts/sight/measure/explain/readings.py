@@ -66,7 +66,7 @@ class Readings:
         return changed, remaining
 
     def _verdict(self, mark: NamedChange, pixels_differ: bool) -> str:
-        """A changed digit needs two witnesses: the pixels and one reading, or two sure readings."""
+        """A changed digit needs two witnesses: the pixels and one firm reading, or two sure readings."""
         unsettled = "doubtful" if pixels_differ else "same"
         # Equal readings never outweigh pixels that were drawn the same way.
         reads_the_same = unsettled if self._explanation.alignment.alike else "same"
@@ -82,11 +82,15 @@ class Readings:
         enlarged = self._digits(mark, True, _LEGIBLE)
         best = [one or other for one, other in zip(enlarged, on_page)]
         if _are_other_digits(best):
-            contradicted = any(one not in ("", other) for one, other in zip(sure_on_page, best))
-            sure_twice = best == self._digits(mark, True, _SURE) == on_page
-            if not contradicted and (pixels_differ or sure_twice):
+            sure_enlarged = self._digits(mark, True, _SURE)
+            for side, digits in enumerate(best):
+                was_sure = digits in (sure_on_page[side], sure_enlarged[side])
+                read_twice = on_page[side] == enlarged[side]
+                if sure_on_page[side] not in ("", digits) or not (was_sure or read_twice):
+                    return unsettled
+            if pixels_differ or best == sure_enlarged == on_page:
                 return "changed"
-            return "doubtful" if best == self._digits(mark, True, _SURE) and not contradicted else unsettled
+            return "doubtful" if best == sure_enlarged else unsettled
         first, second = (self.text(side, mark, True, _SURE) for side in (0, 1))
         if first == second != "" and best[0] == best[1] and not _are_other_digits(sure_on_page):
             return reads_the_same
