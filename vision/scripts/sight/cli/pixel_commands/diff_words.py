@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from functools import cache
 
 from sight.cli.console import note
+from sight.measure.explain.geometry import BoxIndex
 from sight.measure.explain.readings import WordReader
 from sight.model.settings import load_settings
 from sight.raster.image import Box
@@ -25,7 +26,13 @@ def word_reader(sources: Sequence[Source], page: int) -> Iterator[WordReader | N
             text = reader.reread(sources[side], page, spot) if spot else reader.read(sources[side], page)
             return text.words if text else []
 
+        @cache
+        def index(side: int) -> BoxIndex:
+            return BoxIndex(word.box for word in words(side, None))
+
         def read(side: int, box: Box, enlarged: bool) -> Sequence[PlacedText]:
-            return words(side, box if enlarged else None)
+            if enlarged:
+                return words(side, box)
+            return [words(side, None)[at] for at in index(side).touching(box)]
 
         yield read if any(map(reader.can_read, sources)) else None

@@ -95,12 +95,11 @@ def recolored_mark(alignment: Alignment, match: MarkMatch, tolerance: int) -> Na
     boxes = box, shifted(box, match.shift)
     first, second = InkColors(a.image, boxes[0]), InkColors(b.image, boxes[1])
     peaks = paint.distance(first.ink, second.ink)
-    if paint.distance(first.ground, second.ground) > 3:
-        if paint.distance(first.mean, second.mean) < 12 and paint.distance(first.ground, second.ground) > 48:
+    grounds = paint.distance(first.ground, second.ground)
+    if grounds > 3:
+        if paint.distance(first.mean, second.mean) < 12 and grounds > 48:
             return None  # half of the box is ink, and the background was mistaken
-        differs = peaks > 24 + paint.distance(first.ground, second.ground) / 2 + (
-            0 if alignment.alike else 30
-        )
+        differs = peaks > 24 + grounds / 2 + (0 if alignment.alike else 30)
     else:
         # The total ink survives a change of anti-aliasing, which the darkest pixel of a thin letter does not.
         lengths = hypot(*first.total), hypot(*second.total)

@@ -57,8 +57,9 @@ class Readings:
     ) -> tuple[list[NamedChange], list[NamedChange]]:
         """The marks that have other digits, and those still in doubt. `doubts` are the pixels' own."""
         changed, remaining = [], []
+        doubted = set(doubts)
         for mark in marks:
-            verdict = self._verdict(mark, mark in doubts)
+            verdict = self._verdict(mark, mark in doubted)
             if verdict == "changed":
                 changed.append(mark)
             elif verdict == "doubtful":

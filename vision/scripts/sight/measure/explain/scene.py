@@ -74,9 +74,8 @@ def dominant_color(colors: list[bytes]) -> tuple[bytes, float]:
     """The commonest colour, and the share of the colours that are nearly the same."""
     counts = Counter(colors)
     color = counts.most_common(1)[0][0]
-    return color, sum(count for other, count in counts.items() if paint.distance(color, other) <= 2) / len(
-        colors
-    )
+    near = sum(count for other, count in counts.items() if paint.distance(color, other) <= 2)
+    return color, near / len(colors)
 
 
 class Scene:
