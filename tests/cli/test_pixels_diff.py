@@ -3,9 +3,7 @@ import shutil
 import pytest
 from PIL import Image
 
-from support.screens import ROWS, screen
-
-OTHER_DIGIT = (("Bolts", "1,880"), *ROWS[1:])
+from support.screens import OTHER_DIGIT, screen, screen_with_doubtful_digit
 
 
 @pytest.fixture
@@ -40,8 +38,7 @@ def test_no_change_is_certain_only_at_one_scale(diff, scale, certain):
 
 
 def test_a_doubtful_digit_is_neither_identical_nor_different(diff):
-    faint_stroke = Image.blend(screen(), screen(rows=OTHER_DIGIT), 0.6)
-    result = diff(screen(2), faint_stroke, "--explain")
+    result = diff(screen(2), screen_with_doubtful_digit(), "--explain")
     assert (result.code, result.json["identical"], result.json["changes"]) == (5, None, [])
     assert result.json["doubtful"][0]["box_b"][0] in range(398, 403) and "doubtful" in result.err
 

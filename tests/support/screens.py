@@ -6,6 +6,7 @@ LIGHT = {"ground": "#f3f4f6", "card": "#ffffff", "side": "#1f2937", "ink": "#374
 DARK = {"ground": "#111418", "card": "#23272e", "side": "#3a2f5b", "ink": "#e5e7eb"}
 MENU = ("Overview", "Accounts", "Transfers", "Reports", "Settings")
 ROWS = (("Bolts", "1,380"), ("Washers", "265"), ("Hinges", "47,902"), ("Clamps", "713"))
+OTHER_DIGIT = (("Bolts", "1,880"), *ROWS[1:])
 BUTTON = (160, 290, 260, 322)
 _FINE = 6  # everything is drawn this much larger, then averaged down
 
@@ -53,3 +54,8 @@ def screen(
         block(button, fill, 4)
         text(button[0] + 14, button[1] + 7, "Export", color="white")
     return image.resize([round(side * scale) for side in size], Image.BOX)
+
+
+def screen_with_doubtful_digit():
+    """One digit is partly another, so that across scales the pixels cannot tell."""
+    return Image.blend(screen(), screen(rows=OTHER_DIGIT), 0.6)

@@ -13,10 +13,9 @@ from sight.raster.boxes import overlap, shared_area
 from sight.raster.decode import decode
 from sight.raster.text_line import PlacedText
 from support.paths import CORPUS
-from support.screens import BUTTON, DARK, LIGHT, ROWS, screen
+from support.screens import BUTTON, DARK, LIGHT, OTHER_DIGIT, ROWS, screen, screen_with_doubtful_digit
 from support.sheets import as_jpeg, pixels
 
-OTHER_DIGIT = (("Bolts", "1,880"), *ROWS[1:])
 THEMES = pytest.mark.parametrize("theme", [LIGHT, DARK], ids=["light", "dark"])
 
 
@@ -130,8 +129,7 @@ def test_one_unsure_reading_leaves_a_doubt_standing(confidence, named):
         text, sureness = ("1,880", confidence) if side and is_enlarged else ("1,380", 0.7)
         return [PlacedText(text, [(2, 1)[side] * at for at in (400, 93, 430, 104)], sureness)]
 
-    faint_stroke = Image.blend(screen(), screen(rows=OTHER_DIGIT), 0.6)
-    result = explain(screen(2), faint_stroke, read=read)
+    result = explain(screen(2), screen_with_doubtful_digit(), read=read)
     assert (bool(result["changes"]), "doubtful" in result) == (named, not named)
 
 
