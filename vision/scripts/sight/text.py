@@ -6,7 +6,8 @@ Code looks at a note's kind and fields; `str` puts it into words.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+import threading
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 
@@ -25,6 +26,23 @@ class Note:
 
     def __str__(self) -> str:
         return str(self.kind.value).format_map(self.fields)
+
+
+class NoteOnce:
+    """Passes each note on the first time that it comes, until it is silenced. Threads may share it."""
+
+    def __init__(self, note: Callable[[str], None]) -> None:
+        self.silenced = False
+        self._note = note
+        self._noted: set[str] = set()
+        self._lock = threading.Lock()
+
+    def __call__(self, text: str) -> None:
+        with self._lock:
+            is_new = text not in self._noted
+            self._noted.add(text)
+        if is_new and not self.silenced:
+            self._note(text)
 
 
 class Step(NoteKind):

@@ -19,6 +19,7 @@ from sight.raster.boxes import Box
 from sight.runner.cache import OCR_CODE, Cache, result_key
 from sight.sources.source import Source
 from sight.store.store import Store
+from sight.text import NoteOnce
 
 if TYPE_CHECKING:
     from sight.ocr.chain import EngineChain
@@ -32,9 +33,8 @@ class OcrReader:
     def __init__(self, settings: Settings, store: Store | None, note: Callable[[str], None]) -> None:
         self._settings = settings
         self._cache = Cache(store)
-        self._note = note
-        self._noted: set[str] = set()
-        self._lock = threading.RLock()
+        self._note = NoteOnce(note)
+        self._lock = threading.Lock()
         self._chain: EngineChain | None = None
 
     @functools.cached_property
@@ -122,11 +122,5 @@ class OcrReader:
                 from sight.ocr.chain import EngineChain  # a run with no engine never needs the reader
 
                 languages = parse_languages(self._settings.get("VISION_OCR_LANGUAGES"))
-                self._chain = EngineChain(self.programs, languages, self._seconds(), self._note_once)
+                self._chain = EngineChain(self.programs, languages, self._seconds(), self._note)
             return self._chain
-
-    def _note_once(self, text: str) -> None:
-        with self._lock:
-            if text not in self._noted:
-                self._noted.add(text)
-                self._note(text)

@@ -21,7 +21,7 @@ from sight.runner.ocr import OcrReader
 from sight.runner.pool import ProcessPool
 from sight.sources.source import Source
 from sight.store.store import Store
-from sight.text import Note, worded
+from sight.text import Note, NoteOnce, worded
 from sight.views.picture import shrunk
 from sight.views.view import PHOTO_SIDE, PictureLimit, View
 
@@ -80,20 +80,6 @@ class Abilities:
         if key not in self._learned:  # a new dict, as another thread may be going through this one
             self._learned = {key: self._cache.get(key, {}), **self._learned}
         return self._learned[key]
-
-
-class NoteOnce:
-    """Passes each note on the first time that it comes, until it is silenced."""
-
-    def __init__(self, note: Callable[[str], None]) -> None:
-        self.silenced = False
-        self._note = note
-        self._noted: set[str] = set()
-
-    def __call__(self, text: str) -> None:
-        if text not in self._noted and not self.silenced:
-            self._noted.add(text)
-            self._note(text)
 
 
 @dataclass
