@@ -121,7 +121,10 @@ def hear(
         for case in cases.values()
     )
     offered = (case for case in cases.values() if case.claims or not (is_chosen or case.tie is Tie.ALLOWS))
-    return Hearing(field, sorted(offered, key=_likelihood, reverse=True), claims, places, roles)
+    first = next((case.printed for case in cases.values() if case.printed), None)
+    is_legible = not first or first.confidence >= _UNSURE or field.type == "text"
+    ranked = sorted(offered, key=lambda case: _likelihood(case, is_legible), reverse=True)
+    return Hearing(field, ranked, claims, places, roles)
 
 
 def _agrees(case: Case, value: str, claim: Claim) -> bool:
@@ -130,10 +133,12 @@ def _agrees(case: Case, value: str, claim: Claim) -> bool:
         return case.field.key(value) in map(case.field.key, (case.value, *case.parsed.others))
     if claim.witness is Witness.DATA:
         return bare_name(value) == bare_name(case.value)
-    return words_of(value).replace(" ", "") == words_of(case.value).replace(" ", "")  # engines lose accents
+    # Engines lose accents, and read "ü" as "ii" if their language has none.
+    spellings = (value, value.replace("ü", "ii"))
+    return any(words_of(one).replace(" ", "") == words_of(case.value).replace(" ", "") for one in spellings)
 
 
-def _likelihood(case: Case) -> float:
+def _likelihood(case: Case, is_legible: bool) -> float:
     """Used only to choose the value that is offered, never to decide whether it is verified."""
     views = len({claim.view for claim in case.claims})
     said = 3 + views / 4 if case.is_given_by(Witness.FORM, Witness.DATA) else views / 2
@@ -141,8 +146,7 @@ def _likelihood(case: Case) -> float:
         return said
     is_sure = case.tie is Tie.NAMED and not case.place.is_open and (case.is_exact or case.is_proved)
     is_elsewhere = case.tie is Tie.GUESS and bool(views)
-    legibility = 1 if case.place.printed.confidence >= _UNSURE or case.field.type == "text" else -1.25
-    return 4 * is_sure + said + case.tie / 2 - 2 * is_elsewhere + legibility
+    return 4 * is_sure + said + case.tie / 2 - 2 * is_elsewhere + (1 if is_legible else -1.25)
 
 
 # The four proofs. Each check yields a doubt for what is missing.
@@ -224,12 +228,12 @@ def _size(case: Case, hearing: Hearing) -> Iterator[FieldDoubt]:
 
 def _may_lack_minus(printed: Printed, roles: Roles) -> bool:
     """On a refund, only a sum that needs it as it stands shows that an amount is positive."""
-    if not roles.bills:
+    if not roles.audit:
         return False
-    bill = roles.bills[0]
+    bill = roles.audit.bill
     if bill.value < 0:
         return not any(amount > 0 and one.printed.overlaps(printed) for one, amount in bill.parts.items())
-    return any(doubt.kind == "refund" for doubt in bill.total.doubts)
+    return bool(roles.audit.refund)
 
 
 def _may_lack_thousands(printed: Printed) -> bool:
@@ -285,7 +289,7 @@ def _wholeness(case: Case, hearing: Hearing) -> Iterator[FieldDoubt]:
     printed, is_figure = case.place.printed, case.field.type in FIGURES
     is_attached = any(claim.view == ATTACHMENT for claim in case.claims)
     yield from (one for one in case.place.doubts if not (is_attached and one.kind in ("role", "unexplained")))
-    payment = hearing.roles.bills[0].payment if hearing.roles.bills else None
+    payment = hearing.roles.bill and hearing.roles.bill.payment
     explained = {
         InkKind.TEXT: case.is_proved or case.is_exact,
         InkKind.PEN: case.is_proved and payment and payment.change,  # the change shows what was charged

@@ -160,6 +160,8 @@ class Row:
                 continue
             if not is_wordy(rest[:start]) and read_label(rest[start : number.start()]).kinds:
                 start = number.start()  # "TL" is the line's label here, and no currency
+            if re.match(r" [-–] \w\w", rest[end - 2 :]):
+                end -= 2  # a dash between spaces parts it from the next words
             start = max(start, found[-1].end if found else 0)  # a sign between two figures belongs to one
             found.append(Printed(self, start + (rest[start] == " "), end))
         return found
@@ -215,6 +217,15 @@ class Printed:
     @property
     def cell(self) -> Cell:
         return next(cell for cell in reversed(self.row.cells) if cell.printed.start <= self.start)
+
+    @property
+    def cell_below(self) -> Cell | None:
+        """The cell under these very words. Headings that stand close together share a cell."""
+        cell, box = self.cell, self.box
+        if not (cell.below and box and self.page.is_upright):
+            return cell.below
+        under = (one for one in cell.below.printed.row.cells if one.above is cell)
+        return max(under, key=lambda one: min(one.place.right, box.right) - max(one.place.left, box.left))
 
     @property
     def before(self) -> str:

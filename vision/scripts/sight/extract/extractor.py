@@ -314,7 +314,7 @@ def _with_second_opinions(job: _Job, judged: Judgement) -> Judgement:
             unsettled.append((case, printed))
     for case, printed in unsettled:
         trial = amended(printed, case.text, borrowed=True)
-        for bill in job.judge(replace(trial, tables=())).roles.bills[:1]:
+        if bill := job.judge(replace(trial, tables=())).roles.bill:
             counted = (entry.printed.box for entry in (*bill.lines, *bill.parts, *bill.paying))
             job.evidence = trial if bill.is_proved and printed.box in counted else job.evidence
     return judged if job.evidence is before else job.judge()
@@ -381,16 +381,16 @@ def _needs_a_look(described: dict[str, Any], hearing: Hearing) -> bool:
 
 
 def _glance(job: _Job, judged: Judgement) -> Evidence:
-    """A small model reads each main figure and date where OCR found it, and is asked for the rest."""
-    claims = []
+    """A small model reads each main figure and date where it was found, and is asked for the rest.
+
+    It mostly invents a name or a date that OCR did not find, so those are asked for only with no OCR.
+    """
+    claims, has_ocr = [], any(not page.view for page in job.evidence.pages.values())
     for name, described in judged.fields.items():
         wanted, kinds = job.schema.fields[name], {doubt.kind for doubt in doubts_of(described)}
         is_known = described["value"] is not None
-        if (
-            wanted.optional
-            or not kinds & {*_MISREAD, "one_witness", "not_found"}
-            or (is_known and wanted.type == "text")
-        ):
+        can_help = wanted.type != "text" if is_known else wanted.type in (*FIGURES, "choice") or not has_ocr
+        if wanted.optional or not (can_help and kinds & {*_MISREAD, "one_witness", "not_found"}):
             continue
         box = Box(*described["box"]) if is_known and described["box"] else None
         view = job.close_up(
@@ -403,16 +403,14 @@ def _glance(job: _Job, judged: Judgement) -> Evidence:
 
 
 def _record(job: _Job, judged: Judgement) -> dict[str, Any]:
-    evidence, schema = job.evidence, job.schema
+    evidence, schema, bill = job.evidence, job.schema, judged.roles.bill
     remarks = [*(f"a read failed: {error.cause}" for error in job.errors), *evidence.unread, *job.remarks]
     remarks += [NO_MODEL] * (not job.replies) + ["the OCR engine failed"] * (
         job.ocr_failed and not job.replies
     )
     remarks += ["line items were not read"] * bool(schema.item_fields and not (job.has_forms or judged.items))
     offered = [case.printed for one in judged.hearings.values() for case in one.cases[:1]]
-    strangers = [
-        one for bill in judged.roles.bills[:1] for one in bill.strangers if one.printed not in offered
-    ]
+    strangers = [one for one in bill.strangers if one.printed not in offered] if bill else []
     remarks += [f"we could not tell what {entry} is for; it is part of the total" for entry in strangers[:3]]
     engines = (page.text.engine for page in evidence.pages.values() if not page.view)
     record = {

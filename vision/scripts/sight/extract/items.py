@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sight.extract.claims import Claim, Place, Tie, doubt_at
 from sight.extract.document import Printed, Row
@@ -41,9 +42,22 @@ def item_places(items: Sequence[Item], roles: Roles) -> list[Places]:
         start = max((roles.document.position[one.row] + 1 for one in _pieces(names[-1][1])), default=start)
     # The figures stand beside all the names, below them all or above them all.
     layouts = [_with_figures(items, names, roles, step) for step in (1, -1)]
-    return max(
-        layouts, key=lambda rows: sum(place.tie for row in rows for found in row.values() for place in found)
-    )
+    best = max(layouts, key=lambda rows: sum(place.tie for place in _all(rows)))
+    # On a skewed page each amount may have slipped to the next name, which leaves one with no name at all.
+    taken = {place.printed.row for place in _all(best) if place.tie}
+    bare = (one.row for one in (roles.bill.parts if roles.bill else ()) if not (one.kinds or one.label))
+    pages = {row.page for row in taken}
+    if any(row not in taken and row.page in pages and len(row.cells) == 1 for row in bare):
+        texts = [name for name, field in roles.schema.item_fields.items() if field.type == "text"]
+        for row in best:
+            row.update(
+                (name, [replace(one, tie=Tie.GUESS) for one in row[name]]) for name in row.keys() - texts
+            )
+    return best
+
+
+def _all(rows: Sequence[Places]) -> Iterator[Place]:
+    return (place for row in rows for found in row.values() for place in found)
 
 
 def _pieces(printed: Printed | None) -> list[Printed]:
@@ -109,15 +123,16 @@ def _cells(item: Item, rows: Sequence[Row], roles: Roles) -> Places:
     }
     printed = [part for row in rows for one in (*row.figures, *row.dates) for part in _readings(one)]
 
-    def found(name: str) -> list[Printed]:
-        key = roles.key(fields[name], item[name].text or "")
-        return [one for one in printed if item[name].text and roles.key(fields[name], one.text) == key]
+    keys = {name: roles.key(fields[name], claim.text) for name, claim in item.items() if claim.text}
+    found = {
+        name: [one for one in printed if roles.key(fields[name], one.text) == keys.get(name)] for name in item
+    }
 
     # Another row's figures agree with each other too. Only a count of 1 goes without saying.
     figures = {
         name: value
         for name, value in values.items()
-        if value is not None and fields[name].type != "text" and (value == 1 or found(name))
+        if value is not None and fields[name].type != "text" and (value == 1 or found[name])
     }
     outcomes = weigh(roles.schema.item_rules, figures).outcomes
     agreeing = {name for _, outcome in outcomes if outcome.passed for name in outcome.names}
@@ -130,7 +145,7 @@ def _cells(item: Item, rows: Sequence[Row], roles: Roles) -> Places:
         if field.type == "text":
             places[name] = [Place(one, Tie.ALLOWS) for one in roles.document.find(text) if one.row in rows]
             continue
-        same = found(name)
+        same = found[name]
         if name in last_name:
             prices = [
                 one for one in same if name in agreeing and not _is_count(one)
@@ -148,6 +163,10 @@ def _cells(item: Item, rows: Sequence[Row], roles: Roles) -> Places:
                 one for one in same if name in agreeing or [one] == others or (is_first and not one.start)
             ]
             fitting = [one for one in fitting if _is_count(one) is (field.type == "number")]
+            if field.type == "amount" and not all(
+                map(_is_count, others)
+            ):  # the row prints a price of its own
+                fitting = [one for one in fitting if not any(map(one.overlaps, amounts[-1:]))]
         places[name] = [Place(one, Tie.ALLOWS if fitting else Tie.GUESS) for one in (fitting or same)[:1]]
         if name in last_name and text and not same:
             places[name] = [Place(one, Tie.FITS) for one in amounts[-1:]]

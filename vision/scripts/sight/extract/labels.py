@@ -27,6 +27,7 @@ class Kind(str, Enum):
 
 
 SUMS = frozenset({Kind.SUBTOTAL, Kind.TOTAL, Kind.DUE})
+FINAL = frozenset({Kind.TOTAL, Kind.DUE})
 TAXES = frozenset({Kind.TAX, Kind.OTHER_TAX})
 CHARGES = TAXES | {Kind.DISCOUNT, Kind.ROUNDING, Kind.TIP, Kind.SERVICE, Kind.SHIPPING}
 _QUALIFIERS = ("gross", "net", "net_or_final", "with", "includes", "without", "plus", "count", "filler")
@@ -112,12 +113,16 @@ class AmountLabel(NamedTuple):
     kinds: frozenset[str]
     strange_words: int = 0  # "Service" has none, and "Service plan for boiler" two
     included: bool = False  # it says that the amount is already part of another
+    on_account: bool = False  # an earlier debt, a reminder's fee or a share that is held back
+    names_the_invoice: bool = False  # "Invoice amount", as against any other total
 
 
 @functools.lru_cache(maxsize=4096)
 def read_label(label: str, exact: bool = True) -> AmountLabel:
     """Reads an amount's label word by word. Unless it is `exact`, a misread letter is allowed for."""
-    words = words_of(re.sub(r"(?i)\(s\)", "", label))  # "Article(s) total" is no "S/Total"
+    words = words_of(
+        re.sub(r"(?i)\(s\)|ß\b", "", label)
+    )  # "Article(s) total" is no "S/Total", nor "groß" "gross"
     words = " ".join(map(str if exact else _mended, _rejoined(words.split())))
     found = _without_overlaps(
         (*span, group) for group in _amount_groups() for span in vocabulary(group).spans(words)
@@ -125,10 +130,17 @@ def read_label(label: str, exact: bool = True) -> AmountLabel:
     said = [group for _, _, group in found if group != "filler"]
     if re.search(r"\d\W*(?:items?|arti|pcs|units|posten|stu)", words):  # "Total (3 items)" is the total
         said = [group for group in said if group != "count"]
+    rest = words
     for start, end, _ in found:
-        words = words[:start] + " " * (end - start) + words[end:]
-    strange = sum(len(word) > 3 and word.isalpha() for word in words.split())
-    return AmountLabel(frozenset(_kinds(said, "%" in label)), strange, bool({"with", "includes"} & set(said)))
+        rest = rest[:start] + " " * (end - start) + rest[end:]
+    on_account = "account" in said
+    return AmountLabel(
+        frozenset({Kind.ASIDE} if on_account else _kinds(said, "%" in label)),
+        sum(len(word) > 3 and word.isalpha() for word in rest.split()),
+        bool({"with", "includes"} & set(said)),
+        on_account,
+        not on_account and bool(vocabulary("this_invoice").spans(words)),
+    )
 
 
 def is_qualifier(text: str) -> bool:
@@ -179,7 +191,7 @@ def _groups() -> dict[str, list[str]]:
 @functools.cache
 def _amount_groups() -> list[str]:
     fields = [name for name, spec in usual_labels().items() if spec["type"] == "amount"]
-    return [*fields, Kind.AMOUNT, Kind.ASIDE, *_QUALIFIERS]
+    return [*fields, Kind.AMOUNT, Kind.ASIDE, "account", *_QUALIFIERS]
 
 
 @functools.cache
@@ -222,8 +234,10 @@ def _mended(word: str) -> str:
     pieces = _split(lettered) if len(word) < 30 else []
     if any(len(one) >= _SHORTEST_PIECED for one in pieces) and len(pieces[-1]) > 1:
         return " ".join(pieces)
+    # An engine that has no umlauts reads "ü" as "ii", and may double or drop a letter.
     near = (one for one in known if len(one) >= _SHORTEST_MENDED or one == Kind.TOTAL)
-    return next((one for one in near if len(one) == len(word) and edit_distance(one, lettered, 1) < 2), word)
+    near = (one for one in near if len(one) == len(word) or len(one) > _SHORTEST_MENDED)
+    return next((one for one in near if edit_distance(one, lettered.replace("ii", "u"), 1) < 2), word)
 
 
 def _without_overlaps(spans: Iterable[tuple[int, int, str]]) -> list[tuple[int, int, str]]:

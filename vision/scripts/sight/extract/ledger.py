@@ -10,8 +10,10 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import NamedTuple
 
-from sight.extract.document import GAP, SURE, Document, Printed, Row
+from sight.extract.document import GAP, SURE, Cell, Document, Printed, Row
 from sight.extract.labels import (
+    CHARGES,
+    FINAL,
     SUMS,
     TAXES,
     AmountLabel,
@@ -23,6 +25,7 @@ from sight.extract.labels import (
 )
 from sight.extract.rules import is_weighty
 from sight.extract.schema import Schema
+from sight.raster.boxes import Box
 from sight.values.amounts import parse_amount
 from sight.values.currencies import find_signs
 
@@ -31,6 +34,7 @@ _PER_UNIT = re.compile(r"(?i)\d ?[x×*@à] ?\D{0,4}\d+[.,]\d|\d\D{0,4}/ ?(?:kg|l
 _HIGHEST_TAX = Decimal("0.3")  # of the amount that it is on; no country's VAT is higher
 _MOST_WAYS = 100  # beyond so many ways to add up the lines, a match would be luck
 _PAYMENT_LINES = 10  # a payment follows its total within this many amounts
+_MOST_SHARES = 30  # likewise for a plan of instalments
 _PROSE_WORDS = 4  # a label with this many strange words is a sentence or an item's name
 _LABEL_GAP = 3  # in line heights: the words of one label are closer than this
 
@@ -75,10 +79,11 @@ class Payment(NamedTuple):
 
     tenders: list[Entry]
     change: Entry | None
+    rounding: Entry | None = None  # of the cash, and not of the bill
 
     @property
     def entries(self) -> list[Entry]:
-        return [*self.tenders, *filter(None, [self.change])]
+        return [*self.tenders, *filter(None, [self.change, self.rounding])]
 
     @property
     def labelled(self) -> bool:
@@ -95,7 +100,9 @@ class Ledger:
         self._own = [one for one in schema.fields.values() if one.type == "amount" and not one.usual]
         ends = [len(end) for one in document.figures for end in re.findall(r"\d[.,](\d+)\D*$", one.text)]
         self.has_cents = ends.count(2) > ends.count(3) / 2
-        self._rates = {Decimal(rate.replace(",", ".")) for rate in _RATE.findall(document.text)} - {0}
+        self._in_rate_columns = {one for one in document.figures if _is_under_a_rate_heading(one)}
+        rates = (*_RATE.findall(document.text), *(one.text for one in self._in_rate_columns))
+        self._rates = {Decimal(rate.replace(",", ".")) for rate in rates} - {0}
         found = [entry for row in document.rows for entry in self._read(row)]
         most = max(
             (abs(one.value) for one in found if one.kinds & SUMS and Kind.PAID not in one.kinds), default=0
@@ -151,6 +158,47 @@ class Ledger:
                 found[entry] = parts[entry]
         return dict(sorted(found.items(), key=lambda part: -part[0].index))
 
+    def is_taxed(self, line: Entry) -> bool:
+        """Whether it adds a tax to a net amount, which makes it a total whatever it is called."""
+        kinds = {
+            kind for one, amount in self.parts(line).items() if amount * line.value > 0 for kind in one.kinds
+        }
+        return Kind.SUBTOTAL in kinds and bool(kinds & TAXES)
+
+    def movements(self, line: Entry) -> Parts:
+        """The parts of a sum that charge nothing: payments, cash back, earlier debts and withheld tax.
+
+        A sum with such a part is a balance, and no bill's total.
+        """
+        parts = self.parts(line)
+        totals = [one for one in parts if not (one.meaning.on_account or Kind.PAID in one.kinds)]
+        totals = [one for one in totals if self._is_a_total(one.value)]
+        bill = max(totals, key=lambda one: Kind.DUE not in one.kinds, default=next(reversed(parts), None))
+        found = {}
+        for entry, amount in parts.items():
+            is_taken_off, after_a_total = amount * line.value < 0, bill in totals
+            if entry is not bill and (
+                entry.meaning.on_account
+                or entry.kinds & {Kind.CHANGE, *line.kinds & {Kind.DUE}}
+                or (Kind.PAID in entry.kinds and (is_taken_off or after_a_total))
+                or (entry.kinds & TAXES and is_taken_off and after_a_total)
+            ):
+                found[entry] = amount
+        return found
+
+    def _is_a_total(self, value: Decimal) -> bool:
+        return any(one.kinds & {*FINAL, Kind.AMOUNT} or self.is_taxed(one) for one in self.having(value))
+
+    def shares(self, total: Entry) -> list[Entry]:
+        """Lines below a total that part it into equal instalments, but for their last digit."""
+        below = self.entries[total.index + 1 : total.index + 1 + _MOST_SHARES]
+        for start, first in enumerate(below):
+            count = round(total.value / first.value) if first.value else 0
+            run = below[start : start + count] if count > 1 else []
+            if run and len(run) == count and sum(one.value for one in run) == total.value:
+                return [] if any(one.kinds & {*CHARGES, *SUMS} for one in run) else run
+        return []
+
     def payment(self, value: Decimal) -> Payment | None:
         """The payment below a line with this value that settles it."""
         found = (one for line in self.having(value) for one in self._payments(line) if value)
@@ -168,9 +216,24 @@ class Ledger:
             rests = {one.value for one in parts if one.kinds & SUMS} - seen - {value}
             if any(self.is_proved(rest, seen | {value}) for rest in rests):
                 return True
+        return self._is_proved_by_tax(value)
+
+    def _is_proved_by_tax(self, value: Decimal) -> bool:
+        """Whether it is a printed net amount with its tax, or the sum of a table's rates."""
         taxes = {one.value for one in self.of_kind(*TAXES) if is_weighty(one.value, value)}
-        nets = (value - tax for tax in {*taxes, sum(taxes, Decimal(0))} if tax and 2 * tax != value)
-        return any(net in self.values and self.is_tax_on(value - net, net, assume=True) for net in nets)
+        # A rate gives the gross amount to within a few cents, so its last digit must be read twice.
+        is_repeated = sum(one.printed.confidence >= SURE for one in self.having(value)) > 1
+        for tax in (one for one in {*taxes, sum(taxes, Decimal(0))} if one and 2 * one != value):
+            is_printed = value - tax in self.values
+            if (is_printed or is_repeated) and self.is_tax_on(tax, value - tax, assume=is_printed):
+                return True
+        grosses = list(filter(None, map(self.gross_of, self.of_kind(*TAXES))))
+        return len(grosses) > 1 and sum(grosses) == value
+
+    def gross_of(self, tax: Entry) -> Decimal | None:
+        """The gross amount of a row in a table of taxes, if a printed rate bears the row out."""
+        nets = (net for one in tax.beside for net in (one, one - tax.value))
+        return next((net + tax.value for net in nets if self.is_tax_on(tax.value, net)), None)
 
     def is_tax_on(self, tax: Decimal, net: Decimal, assume: bool = False) -> bool:
         """Whether a printed rate of `net` gives `tax`. With `assume`, so may any rate in half percents."""
@@ -226,9 +289,12 @@ class Ledger:
             return []
         if first.kinds & SUMS and (adds_up or tax is run[-1]):
             base = {Kind.SUBTOTAL} if gross else {Kind.SUBTOTAL, *first.kinds}  # it may include the tax
+            base = set(first.kinds) if tax.meaning.included and tax is not first else base
             kinds = {net: base, tax: {Kind.TAX}, **{one: {Kind.TOTAL} for one in gross}}
             return [_in_row(one, run).of_kind(*kinds[one]) for one in run if one in kinds]
         is_rated = self.is_tax_on(tax.value, net.value) or self.is_tax_on(tax.value, net.value - tax.value)
+        heading = _words_above(tax.printed.cell)
+        is_rated = is_rated or bool(adds_up and heading and vocabulary(Kind.TAX).spans(heading.text))
         is_bare = first.kinds == {Kind.RATED} or not (first.kinds or is_wordy(first.label))
         if first.kinds & TAXES or (is_bare and is_rated and first.meaning.strange_words < 2):
             return [_in_row(tax, run).of_kind(*(first.kinds & TAXES or {Kind.TAX}))]
@@ -238,8 +304,12 @@ class Ledger:
         """The nearest known words on its left, else whatever stands there."""
         groups, last = [""], figure.cell
         for cell in reversed([one for one in figure.row.cells if one.printed.overlaps(before)]):
-            if is_wordy(groups[-1]) and last.place.left - cell.place.right > _LABEL_GAP * cell.height:
+            heads_a_column = cell.below and cell.below.printed.row.figures and not is_wordy(cell.below.text)
+            is_apart = heads_a_column or last.place.left - cell.place.right > _LABEL_GAP * cell.height
+            if is_wordy(groups[-1]) and is_apart:
                 groups.append("")
+            if _is_a_code(cell):
+                continue
             text = figure.row.text[max(cell.printed.start, before.start) : min(cell.printed.end, before.end)]
             groups[-1], last = f"{text} {groups[-1]}".strip(" :"), cell
         known = (words for words in groups if self._meaning(words, figure).kinds - {Kind.RATED})
@@ -248,14 +318,19 @@ class Ledger:
 
     def _headed(self, entry: Entry, first: Entry) -> Entry | None:
         """An amount with no words of its own may have its label above it, unless that heads the items."""
-        above, words = entry.printed.cell.above, re.sub(r"\S*\d\S*", "", first.label)
+        cell, words = entry.printed.cell, re.sub(r"\S*\d\S*", "", first.label)
+        above = (
+            _words_above(cell) if len(entry.row.figures) > 2 and not is_wordy(entry.row.text) else cell.above
+        )
         is_named = is_wordy(words) and find_signs(words) != [words.strip().lower()]
         if not above or first.kinds or (is_named and not entry.row.dates):
             return None
         row, meaning = above.printed.row, self._meaning(above.text, entry.printed)
         is_table = len(row.cells) > 2 and vocabulary("item_heading").spans(row.text)
         is_taken = any(self._is_money(one, False) for one in row.figures)
-        if is_table or is_taken or meaning.strange_words or not meaning.kinds - {Kind.AMOUNT, Kind.RATED}:
+        is_alone = len(row.cells) == len(entry.row.cells) == 1 and not entry.label  # as on a card slip
+        kinds = meaning.kinds - {Kind.RATED, *[Kind.AMOUNT] * (not is_alone)}
+        if is_table or is_taken or meaning.strange_words or not kinds:
             return None
         return replace(entry, label=above.text, meaning=meaning)
 
@@ -269,6 +344,8 @@ class Ledger:
     def _is_money(self, figure: Printed, has_label: bool) -> bool:
         """Leaves out counts, weights, codes and telephone numbers."""
         text, after = figure.text, figure.after
+        if figure in self._in_rate_columns:
+            return False
         if re.search(r"\d[-/#]$", figure.before) or re.match(r"[-/]\d| ?(kg|g|ml|l|m|cm)\b|\W?%", after):
             return False
         if find_signs(text) or re.search(r"\d[.,](\d\d(?![\d.,])|[-–])|^\W*[.,]\d\d$", text):
@@ -297,10 +374,21 @@ class Ledger:
     def _find_parts(self, target: Entry) -> Parts:
         """The run of lines straight above `target` that adds up to it; empty if there is none.
 
-        It walks up the page with every way to count the lines so far, keyed by what is left to explain.
+        Its own column is tried first, as a table of taxes or of payments often stands beside the totals.
         """
+        above, place = (
+            [one for one in reversed(self.entries[: target.index]) if one.value],
+            target.printed.cell.place,
+        )
+        column = [one for one in above if _shares_a_column(one.printed.cell.place, place)]
+        ends_a_row = any(one.row is target.row and Kind.SUBTOTAL in one.kinds for one in above)
+        is_split = target.row.page.is_upright and column != above and not ends_a_row
+        return (self._add_up(target, column) if is_split else {}) or self._add_up(target, above)
+
+    def _add_up(self, target: Entry, above: list[Entry]) -> Parts:
+        """Walks up the page with every way to count the lines so far, keyed by what is left to explain."""
         ways: dict[Decimal, Parts] = {target.value: {}} if target.value else {}
-        for step, entry in enumerate(one for one in reversed(self.entries[: target.index]) if one.value):
+        for step, entry in enumerate(above):
             following: dict[Decimal, Parts] = {}
             repeats = entry.value == target.value
             is_same_sum = repeats and entry.kinds & SUMS  # a run that goes on past it adds up by chance
@@ -323,8 +411,8 @@ class Ledger:
 
     def _closes_a_bill(self, payment: Entry) -> bool:
         """Whether it pays all of the sum above it. No later sum counts the lines of that bill."""
-        above = self.entries[max(payment.index - 1, 0)]
-        return above is not payment and bool(above.kinds & SUMS) and abs(above.value) == abs(payment.value)
+        above = self.entries[max(payment.index - 2, 0) : payment.index]
+        return any(one.kinds & SUMS and abs(one.value) == abs(payment.value) for one in above)
 
     def _payments(self, line: Entry) -> Iterator[Payment]:
         near, owed = self.entries[line.index + 1 : line.index + 1 + _PAYMENT_LINES], abs(line.value)
@@ -332,6 +420,7 @@ class Ledger:
         change = next((one for one in near if Kind.CHANGE in one.kinds), None)
         tenders = [one for one in near if Kind.PAID in one.kinds and one.value]
         tenders = tenders or [one for one in bare[:1] if one.value * line.value > 0]
+        rounding = self._cash_rounding(line, near)
         for start, end in itertools.combinations(range(len(tenders) + 1), 2):
             run = tenders[start:end]
             given = sum(abs(one.value) for one in run)
@@ -341,6 +430,40 @@ class Ledger:
                 yield Payment(run, back)
             elif given == owed and is_all and not (change and change.value):
                 yield Payment(run, None)
+            elif rounding and abs(given - abs(change.value if change else 0) - owed) == abs(rounding.value):
+                yield Payment(run, change, rounding)
+
+    def _cash_rounding(self, line: Entry, near: list[Entry]) -> Entry | None:
+        """A rounding that no rounded total follows. An engine may miss one, unless a tax table has this."""
+        rounding = next((one for one in near if one.kinds == {Kind.ROUNDING} and one.value), None)
+        if not rounding or any(
+            abs(one.value - line.value) == abs(rounding.value) for one in self.of_kind(*SUMS)
+        ):
+            return None
+        grosses = filter(None, map(self.gross_of, self.of_kind(*TAXES)))
+        return rounding if line.printed.is_exact or sum(grosses) == line.value else None
+
+
+def _words_above(cell: Cell) -> Cell | None:
+    """The first cell above that is more than an amount."""
+    above = cell.above
+    while above and any(one.text == above.text for one in above.printed.row.figures):
+        above = above.above
+    return above
+
+
+def _is_under_a_rate_heading(figure: Printed) -> bool:
+    """ "19,00" under "VAT %" is a rate. So is a usual rate under a bare "VAT" in a row of prices."""
+    heading = _words_above(figure.cell)
+    if not (
+        heading and figure.text == figure.cell.text and re.fullmatch(r"[12]?\d(?:[.,]\d\d?)?", figure.text)
+    ):
+        return False
+    is_round = re.fullmatch(r"\d+(?:[.,][05]0?)?", figure.text) and len(figure.row.figures) > 3
+    is_last_tax = is_round and not heading.beside(1) and vocabulary(Kind.TAX).fill(heading.text)
+    return bool(
+        re.fullmatch(r"\D*%\W*", heading.text) or vocabulary("tax_rate").fill(heading.text) or is_last_tax
+    )
 
 
 def _starts_anew(run: list[Entry], figure: Printed) -> bool:
@@ -350,10 +473,20 @@ def _starts_anew(run: list[Entry], figure: Printed) -> bool:
     return bool(is_labelled) and is_wordy(between) and not find_signs(between)
 
 
+def _is_a_code(cell: Cell) -> bool:
+    """A word that repeats down a column beside the items' names, such as their kind of tax."""
+    repeats = any(one and one.text == cell.text for one in (cell.above, cell.below))
+    return repeats and is_wordy(cell.text) and is_wordy(cell.printed.row.text[: cell.printed.start])
+
+
 def _in_row(entry: Entry, run: list[Entry], alone: bool = False) -> Entry:
     """One of a row's amounts, with the row's label."""
     beside = () if alone else tuple(other.value for other in run if other is not entry)
     return replace(run[0], printed=entry.printed, value=entry.value, beside=beside)
+
+
+def _shares_a_column(one: Box, other: Box) -> bool:
+    return one.left < other.right and other.left < one.right
 
 
 def _ways_to_count(entry: Entry, step: int) -> tuple[Decimal, ...]:
@@ -377,4 +510,7 @@ def _only_cancels(entry: Entry, parts: Parts) -> bool:
 def _may_be_left_out(entry: Entry) -> bool:
     """A tax that is included, a discount that was already taken, a sum so far, or a price for one."""
     is_aside = entry.kinds & {*TAXES, *SUMS, Kind.DISCOUNT, Kind.ASIDE} or entry.in_prose
-    return bool(is_aside or (not entry.beside and _PER_UNIT.search(entry.row.text)))
+    is_per_unit = entry.printed.after.startswith("/") or (
+        not entry.beside and _PER_UNIT.search(entry.row.text)
+    )
+    return bool(is_aside or is_per_unit)

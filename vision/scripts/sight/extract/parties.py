@@ -93,17 +93,18 @@ class Parties:
             sellers = [one if one.label else replace(one, tie=Tie.GUESS) for one in sellers]
         self.places = {SELLER: sellers, BUYER: self._with_heading(BUYER) or self._buyers(sellers)}
 
-    def owner(self, printed: Printed) -> str | None:
-        """The role of the block that `printed` stands in, where that is known."""
-        roles = {party.name.cell: party.role for party in self._labelled}
+    def owner(self, printed: Printed) -> tuple[str | None, Tie]:
+        """The role of the block that `printed` stands in, if known. It is no surer than the block's name."""
+        roles = {party.name.cell: (party.role, Tie.NAMED) for party in self._labelled}
         for role, places in self.places.items():
-            roles.update((one.printed.cell, role) for one in places if one.tie >= Tie.FITS)
+            named = (one for one in places if one.tie >= Tie.FITS)
+            roles.update((one.printed.cell, (role, Tie.NAMED if one.label else one.tie)) for one in named)
         owners = [cell for cell in roles if printed.cell in (cell, cell.below, *cell.block(_BLOCK_LINES))]
         for sender in (party.name.cell for party in self._others if party.is_sender_line):
             firms = (one for one in self._others if one.is_firm and one.name.cell in sender.block(2))
             if sender in owners and sender is not printed.cell and any(firms):
-                roles[sender] = BUYER  # the address in the envelope's window stands under it
-        return roles[max(owners, key=lambda cell: cell.place.top)] if owners else None
+                roles[sender] = BUYER, Tie.NAMED  # the address in the envelope's window stands under it
+        return roles[max(owners, key=lambda cell: cell.place.top)] if owners else (None, Tie.NAMED)
 
     def _unlabelled(self) -> list[Party]:
         """The names that start a block with no heading, and any firm's name further down in one."""
@@ -141,6 +142,9 @@ class Parties:
         if len({party.key for party in signed}) == 1:
             best = max(signed, key=lambda party: party.is_firm)
             return [Place(party.name, Tie.NAMED if party is best else Tie.ALLOWS) for party in signed]
+        if not signed and (firm := self._registered_firm()):
+            heads = [one for one in self._others[:1] if not one.has_address or one.has_contact]
+            return [Place(firm, Tie.NAMED), *(Place(one.name, Tie.ALLOWS) for one in heads)]
         first = next((party for party in self._others if party.name.row.number < _EDGE_ROWS), None)
         if first is None:
             return [Place(name, Tie.GUESS) for name in self._footer_names()[:1]]
@@ -193,12 +197,29 @@ class Parties:
             if (one.has_address or one.is_firm) and one.key not in keys
         }
         tie = max(one.tie for one in sellers) if sellers and len(names) == 1 else Tie.GUESS
+        if not any(one.tie is Tie.NAMED and one.printed.row in self.head for one in sellers):
+            tie = min(tie, Tie.FITS)  # the one address may be the seller's own, under its brand
         return [Place(name, tie) for name in names.values()][:2]
 
     def _signs_the_page(self, party: Party) -> bool:
         """Whether the name is also in the page's sender line, its web address or its footer."""
         texts = (*_OWN_DOMAIN.findall(self._document.text), *(name.text for name in self._footer_names()))
-        return party.key in map(bare_name, texts) or (party.is_sender_line and self._expects_buyer)
+        rest = "\n".join(row.text for row in self._document.rows[len(self.head) :])
+        is_site = party.is_firm and words_of(party.name.text).split()[0] in map(
+            words_of, _OWN_DOMAIN.findall(rest)
+        )
+        return party.key in map(bare_name, texts) or is_site or (party.is_sender_line and self._expects_buyer)
+
+    def _registered_firm(self) -> Printed | None:
+        """The one firm in an invoice's footer, with the registration that the law asks of the sender."""
+        names = self._footer_names() if self._expects_buyer else []
+        buyers = {party.key for party in self._labelled if party.role == BUYER}
+        if len({bare_name(one.text) for one in names}) != 1 or bare_name(names[0].text) in buyers:
+            return None
+        cell = names[0].cell
+        lines = " ".join([cell.printed.row.text, *(one.text for one in cell.block(3))])
+        has_other_firm = any(one.is_firm and one.has_contact for one in self._others)
+        return names[0] if vocabulary("registration").spans(lines) and not has_other_firm else None
 
     def _footer_names(self) -> list[Printed]:
         taken = {party.name.cell for party in self._labelled}
@@ -259,6 +280,8 @@ def _name_in(printed: Printed) -> Printed | None:
             is_caption = group == "greeting" or re.match(r" ?[:：]", label.after)
             if is_caption and label.start <= printed.start + 1 and after.start >= printed.start:
                 printed = after
+    for _, _, after in printed.cell.labelled(vocabulary("on_behalf")):
+        printed = after if after.start > printed.start else printed
     cuts = [printed.part(0, found.start()) for found in _SEPARATOR.finditer(printed.text)]
     firms = [one for one in cuts if _is_a_firm(one.text) and not re.search(r"\d{3}", one.text)]
     firms = [
@@ -277,7 +300,10 @@ def _name_in(printed: Printed) -> Printed | None:
     meaning = read_label(text)
     is_label = any(vocabulary(group).fill(text) for group in (*_HEADINGS, "salutation", "item_heading"))
     is_label = is_label or bool(vocabulary("heading").spans(text) or re.match(r" ?:", name.after))
-    is_other = _is_address(text) or len(text.split()) > 6 or any(map(name.overlaps, name.row.dates))
+    is_sentence = len(text.split()) > 3 and text[-1] in ".!?" and not text.split()[1][0].isupper()
+    is_other = (
+        is_sentence or _is_address(text) or len(text.split()) > 6 or any(map(name.overlaps, name.row.dates))
+    )
     return None if is_label or is_other or (meaning.kinds and not meaning.strange_words) else name
 
 

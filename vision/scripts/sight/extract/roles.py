@@ -7,13 +7,14 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from sight.extract.charges import amount_places
 from sight.extract.claims import Place, Tie, doubt_at, illegible
 from sight.extract.document import GAP, Document, Printed
 from sight.extract.labels import Kind, Phrases, is_wordy, read_label, vocabulary, words_of
 from sight.extract.ledger import Entry, Ledger
 from sight.extract.parties import BUYER, SELLER, Parties
 from sight.extract.schema import FIGURES, Field, Schema
-from sight.extract.totals import read_bills, total_places
+from sight.extract.totals import audit_totals, total_places
 from sight.values.currencies import currencies_of_sign, find_currency, find_signs
 from sight.values.refunds import refund_heading
 
@@ -42,7 +43,9 @@ class Roles:
     def __init__(self, document: Document, schema: Schema, is_credit: bool = False) -> None:
         self.document, self.schema = document, schema
         self.ledger = Ledger(document, schema)
-        self.bills = read_bills(self.ledger, is_credit)
+        self._audits = audit_totals(self.ledger, is_credit)
+        self.audit = next(iter(self._audits), None)  # of the likeliest total
+        self.bill = self.audit.bill if self.audit else None
 
     def places(self, field: Field) -> list[Place]:
         """The printed values that may be the field's, the likeliest first."""
@@ -51,9 +54,9 @@ class Roles:
             found = self._currencies()
         elif field.type == "amount" and field.name.lower() == Kind.TOTAL and field.label_needed:
             blanks = [label for label, meaning in self.ledger.blanks if Kind.TOTAL in meaning.kinds]
-            found = total_places(self.bills) or [*map(illegible, blanks[-1:])]
-        elif usual and field.type == "amount" and self.bills:
-            found = self.bills[0].places(usual)
+            found = total_places(self._audits) or [*map(illegible, blanks[-1:])]
+        elif usual and field.type == "amount" and self.audit:
+            found = amount_places(self.audit, Kind(usual))
         elif usual in (SELLER, BUYER):
             found = self._parties.places[usual]
         elif usual in _TAX_IDS:
@@ -61,7 +64,8 @@ class Roles:
         elif usual == "invoice_number":
             found = self._invoice_numbers
         else:
-            found = self._issue_dates(field) if usual == "date" else self._labelled(field)
+            finder = {"date": self._issue_dates, "due_date": self._due_dates}.get(usual or "", self._labelled)
+            found = finder(field)
         return [one for one in found if field.type == "date" or field.is_label(one.label) is not False]
 
     def locate(self, field: Field, text: str) -> Place | None:
@@ -119,7 +123,8 @@ class Roles:
         above = cell.above
         if above and (right := above.beside(1)) and right.text[0].isdigit() and above.text.endswith(":"):
             above = None  # it has its value beside it
-        near = (one for one in (left, above) if one and not re.search(r"\d\d", one.text))
+        heading = cell.heading if field.type == "date" and above and above.printed.row.dates else None
+        near = (one for one in (left, above, heading) if one and not re.search(r"\d\d", one.text))
         fields = [one for one in self.schema.fields.values() if one.type == field.type]
         for words in (one.text.strip(" :：") for one in near):
             if any(one.is_label(words) is not None for one in fields) or vocabulary("issue_date").spans(
@@ -134,7 +139,7 @@ class Roles:
         """Each value that follows one of `labels`, with what stands before the label, and the label."""
         for cell in self.document.cells:
             for before, label, after in cell.labelled(labels):
-                near = [one.printed.part(0) for one in (cell.beside(1), cell.below) if one]
+                near = [one.printed.part(0) for one in (cell.beside(1), label.cell_below) if one]
                 if cell.after and not is_wordy(cell.after.text.replace("-", "0")):
                     near.reverse()  # in a column of labels, the next line would be a label too
                 is_bare = not words_of(after.text) or ("/" in cell.text and labels.fill(cell.text))
@@ -162,6 +167,28 @@ class Roles:
                 is_clear = field.label_needed and value.row is name.row
                 places.append(Place(value, Tie.NAMED if is_clear else Tie.FITS, name.text))
         return places
+
+    def _due_dates(self, field: Field) -> list[Place]:
+        """A date for early payment is none. With no label, one beside words about paying is offered."""
+
+        def is_early(date: Printed) -> bool:
+            return bool(field.not_labels.spans(date.row.text)) and not vocabulary("in_full").spans(
+                date.row.text
+            )
+
+        labelled = [
+            one
+            for one in self._labelled(field)
+            if len(one.printed.row.dates) > 1 or not is_early(one.printed)
+        ]
+        issued = {
+            self.key(field, one.printed.text)
+            for one in self._issue_dates(self.schema.fields.get("date", field))
+        }
+        later = [one for one in self.document.dates if issued and self.key(field, one.text) > max(issued)]
+        near = {one: f"{one.cell.text} {one.cell.before.text if one.cell.before else ''}" for one in later}
+        paying = [one for one in later if vocabulary("paying").spans(near[one]) and not is_early(one)]
+        return labelled or [Place(one, Tie.FITS if len(paying) == 1 else Tie.GUESS) for one in paying]
 
     def _issue_dates(self, field: Field) -> list[Place]:
         """The dates with the clearest label. Of several that are equally clear, none is the date."""
@@ -217,8 +244,10 @@ class Roles:
         tiers: dict[int, list[Place]] = {}
         for group in ("invoice_number", "invoice", "number"):
             for before, label, value in self._after(vocabulary(group), _number_in):
-                lead = re.split(r"\d\S*|[-–,¦]", before.text)[-1]
-                is_qualified = bool(words_of(lead)) and not vocabulary("title_word").fill(lead)
+                lead = re.split(r"(?i)\d\S*|[-–,¦]|\bn[or]\b(?!.*/)", before.text)[-1]
+                # "Factuur nr. / Invoice no." is one label in two languages.
+                is_plain = any(vocabulary(one).fill(lead) for one in ("title_word", "invoice_number"))
+                is_qualified = bool(words_of(lead)) and not is_plain
                 goes_on = is_wordy(value.after) and not vocabulary("dated").spans(value.after[:14])
                 at = self.document.position[label.row]
                 near = (
@@ -253,8 +282,10 @@ class Roles:
         found: dict[str | None, list[Place]] = {SELLER: [], BUYER: [], None: []}
         for before, label, value in self._after(vocabulary("merchant_tax_id"), _tax_id_in):
             words = f"{re.split('[-:¦]', before.text)[-1]} {label} {label.after.partition(value.text)[0]}"
-            owner = BUYER if vocabulary("buyer_tax_id").spans(words) else self._parties.owner(value)
-            found.get(owner, []).append(Place(value, Tie.NAMED, label.text))
+            owner, tie = (
+                (BUYER, Tie.NAMED) if vocabulary("buyer_tax_id").spans(words) else self._parties.owner(value)
+            )
+            found.get(owner, []).append(Place(value, tie, label.text))
         buyers = self._parties.places[BUYER]
         if buyers and buyers[0].tie < Tie.FITS:  # it may stand in the block of either
             is_open = {one for one in found[None] if one.printed.row in self._parties.head}
@@ -275,9 +306,9 @@ class Roles:
     def _currencies(self) -> list[Place]:
         """The total's own currency: on its line, on a line with its value or in its sum, or as stated."""
         entries = []
-        for bill in self.bills[:1]:
+        if bill := self.bill:
             lines = [one for one in bill.lines if one.kinds & {Kind.TOTAL, Kind.DUE, Kind.PAID}]
-            entries = [bill.line, *lines, *bill.parts, *bill.lines]
+            entries = [bill.line, *lines, *bill.parts, *bill.lines, *bill.balances]
         signs = [sign for entry in entries for sign in self._signs_of(entry)]
         stated = self._after(vocabulary("currency"), lambda text: next(iter(self._signs(text)), None))
         # Where the total has a sign, a currency named elsewhere can only say which one that is.
@@ -298,7 +329,7 @@ class Roles:
             return [Place(first, Tie.NAMED, doubts=(doubt,))]
         # Which amount is the total matters only on a page with two currencies.
         has_others = any(code not in currencies_of_sign(one) for one in find_signs(self.document.text))
-        doubts = tuple(one for bill in self.bills[:1] if bill.total.is_open for one in bill.total.doubts[:1])
+        doubts = self.audit.total.doubts[:1] if self.audit and self.audit.total.is_open else ()
         rivals = (one for one in signs if code not in meanings[one])  # one sum has one currency
         return [Place(sign, Tie.NAMED, doubts=doubts * has_others) for sign in (first, *rivals)]
 

@@ -35,6 +35,7 @@ _PEN_WIDTH = 0.11  # of its stroke's height; the stems of regular print are 0.12
 _PEN_TALLER = 1.35  # than the usual word; a smaller hand cannot be told from print
 _PEN_HEIGHT = 14  # in usual letters; taller is the paper's edge, or a drawing
 _LEAN = 0.12, 0.7  # of handwriting; print stands upright, and a chart's line lies flatter
+_EVEN, _DENSE = 0.88, 0.33  # of stretched print: its lowest letter against its tallest; its share of ink
 _PEN_HUE = 35  # levels by which a coloured pen's channels differ more than the print's do
 
 
@@ -348,7 +349,7 @@ class Audit:
         )
         is_level = level >= max(2, 0.6 * len(row))  # as large print is, be it thin or not
         if not self._ink.is_drawn:
-            return is_colored or not (is_level or (sure and len(areas) == 1))
+            return is_colored or not (is_level or _is_stretched(areas) or (sure and len(areas) == 1))
         # On a screen, thin shapes are mostly icons and the lines of charts.
         if box.height > 5 * self._ink.height or box.width < box.height:
             return False
@@ -446,6 +447,13 @@ def _is_under(area: Area, words: BoxIndex) -> bool:
         box for at in words.touching(area.box) if (box := words.boxes[at]).height < 0.8 * area.box.height
     ]
     return sum(pixels_in(area, box.padded(2)) for box in boxes) > 0.7 * area.pixels
+
+
+def _is_stretched(areas: list[Area]) -> bool:
+    """Whether strokes are upright, dense and equally tall, as a till's double-height print and bars are."""
+    heights = [area.box.height for area in areas]
+    is_even = min(heights) > _EVEN * max(heights)
+    return is_even and all(abs(_lean(area)) < _LEAN[0] and area.density() > _DENSE for area in areas)
 
 
 def _lean(area: Area) -> float:
