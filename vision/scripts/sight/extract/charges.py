@@ -31,7 +31,7 @@ def amount_places(audit: Audit, kind: Kind) -> list[Place]:
 def _strays(bill: Bill, kind: Kind) -> list[Place]:
     """What is printed for a field must not be called absent, though no sum has a use for it."""
     if kind is Kind.DISCOUNT:  # a saving that is taken off the subtotal
-        saved = [one for one in bill.closing[1:] if one.kinds == {Kind.ASIDE}]
+        saved = [one for one in bill.closing[1:] if one.kinds <= {Kind.ASIDE, Kind.RATED}]
         return [_place(bill, one, Tie.FITS) for one in saved if bill.parts.get(one, 0) * bill.value < 0]
     lines = bill.ledger.of_kind(kind) if kind in (Kind.PAID, Kind.CHANGE, Kind.SHIPPING, Kind.TAX) else []
     return [_place(bill, one, Tie.GUESS) for one in lines if one.value and not one.meaning.strange_words]
@@ -106,11 +106,8 @@ def _tax(bill: Bill, kind: Kind) -> list[Place]:
             len(one.beside) > 1 or bill.ledger.gross_of(one) or bill.ledger.parts(one) for one in taxes
         )
         proved = net in bill.ledger.values or all(in_sums) or bill.ledger.is_tax_on(bill.value - net, net)
-        plain = [
-            one
-            for one in taxes
-            if one.kinds & TAXES and ("%" in one.row.text or not one.meaning.strange_words)
-        ]
+        named = (one for one in taxes if one.kinds & TAXES)
+        plain = [one for one in named if not one.meaning.strange_words or _has_its_rate(bill, one)]
         return [
             _place(bill, one, Tie.NAMED if one in plain else Tie.FITS, proved) for one in taxes[at : at + 1]
         ]
@@ -118,12 +115,20 @@ def _tax(bill: Bill, kind: Kind) -> list[Place]:
     lines = [one for one in lines if one in bill.closing] or lines
     lines = list({one.value: one for one in [one for one in lines if one.value] or lines}.values())
     if len(lines) in (1, 2):
-        is_sure = not lines[0].value or (lines[0].printed.is_exact and not lines[0].beside)
+        is_sure = not lines[0].value or (
+            lines[0].printed.is_exact and not (lines[0].beside or lines[0].meaning.strange_words)
+        )
         tie = Tie.NAMED if is_sure and len(lines) == 1 else Tie.FITS
         return [_place(bill, one, tie) for one in lines[at : at + 1]]
     unknown = (*bill.strangers, *(one for one in bill.closing if one.kinds == {Kind.RATED}))
     added = [one for one in unknown if bill.parts.get(one, 0) * bill.value > 0]
     return [_place(bill, one, Tie.GUESS) for one in (lines or added[-1:]) * (not at)]
+
+
+def _has_its_rate(bill: Bill, tax: Entry) -> bool:
+    """Whether a printed rate of another amount gives it, unlike an item such as "Airport taxes"."""
+    nets = {*bill.ledger.values, *(base - tax.value for base in bill.bases)}
+    return bool(bill.ledger.gross_of(tax)) or any(bill.ledger.is_tax_on(tax.value, net) for net in nets)
 
 
 def _charges(bill: Bill, kind: Kind) -> list[Place]:

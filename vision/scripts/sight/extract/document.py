@@ -399,7 +399,7 @@ def _with_figures_joined(
         for word in cell:
             text = " ".join(plain_digits(word.text).replace("|", "¦").split()) or "¦"
             text = re.sub(r"(\d[-/.]\d\d[-/.](?:20)?\d\d)[-/]?(\d\d:\d\d)", r"\1 \2", text)
-            text, mended = re.subn(r"(?<![a-z\d])[OoD](?=[.,]\d\d$)", "0", text)  # RMO.17
+            text, mended = re.subn(r"(?<![a-z\d])[OoD@Ø](?=[.,]\d\d$)", "0", text)  # RMO.17
             word = PlacedText(text, word.box, 0 if mended else word.confidence)
             line = found[-1] or (found[-2] if len(found) > 1 else [])
             last = line[-1][0] if line else None

@@ -174,14 +174,16 @@ class Ledger:
         totals = [one for one in parts if not (one.meaning.on_account or Kind.PAID in one.kinds)]
         totals = [one for one in totals if self._is_a_total(one.value)]
         bill = max(totals, key=lambda one: Kind.DUE not in one.kinds, default=next(reversed(parts), None))
-        found = {}
+        found, after_a_total = {}, bill in totals
+        after_the_invoice = bill and any(one.meaning.names_the_invoice for one in self.having(bill.value))
         for entry, amount in parts.items():
-            is_taken_off, after_a_total = amount * line.value < 0, bill in totals
+            is_taken_off = amount * line.value < 0
             if entry is not bill and (
                 entry.meaning.on_account
                 or entry.kinds & {Kind.CHANGE, *line.kinds & {Kind.DUE}}
                 or (Kind.PAID in entry.kinds and (is_taken_off or after_a_total))
                 or (entry.kinds & TAXES and is_taken_off and after_a_total)
+                or (not entry.kinds and is_taken_off and after_the_invoice)
             ):
                 found[entry] = amount
         return found
@@ -269,7 +271,8 @@ class Ledger:
             headed = [self._headed(one, run[0]) for one in run]
             below = run[-1].printed.cell.below
             has_rates = "%" in row.text or (below and len(below.printed.row.figures) >= len(run) > 1)
-            is_headed = 2 * sum(map(bool, headed)) > len(run)
+            ends_in_its_sum = headed[-1] and sum(one.value for one in run[:-1]) == run[-1].value
+            is_headed = 2 * sum(map(bool, headed)) > len(run) or ends_in_its_sum
             if len(run) > 1 and (has_rates or not is_headed) and (split := self._split(run)):
                 yield from split
             elif is_headed:
@@ -420,7 +423,7 @@ class Ledger:
         change = next((one for one in near if Kind.CHANGE in one.kinds), None)
         tenders = [one for one in near if Kind.PAID in one.kinds and one.value]
         tenders = tenders or [one for one in bare[:1] if one.value * line.value > 0]
-        rounding = self._cash_rounding(line, near)
+        rounding, returned = self._cash_rounding(line, near), abs(change.value) if change else Decimal(0)
         for start, end in itertools.combinations(range(len(tenders) + 1), 2):
             run = tenders[start:end]
             given = sum(abs(one.value) for one in run)
@@ -430,7 +433,7 @@ class Ledger:
                 yield Payment(run, back)
             elif given == owed and is_all and not (change and change.value):
                 yield Payment(run, None)
-            elif rounding and abs(given - abs(change.value if change else 0) - owed) == abs(rounding.value):
+            elif rounding and abs(given - returned - owed) == abs(rounding.value):
                 yield Payment(run, change, rounding)
 
     def _cash_rounding(self, line: Entry, near: list[Entry]) -> Entry | None:
@@ -456,7 +459,9 @@ def _is_under_a_rate_heading(figure: Printed) -> bool:
     """ "19,00" under "VAT %" is a rate. So is a usual rate under a bare "VAT" in a row of prices."""
     heading = _words_above(figure.cell)
     if not (
-        heading and figure.text == figure.cell.text and re.fullmatch(r"[12]?\d(?:[.,]\d\d?)?", figure.text)
+        heading
+        and not (is_wordy(figure.before) or figure.after)
+        and re.fullmatch(r"[12]?\d(?:[.,]\d\d?)?", figure.text)
     ):
         return False
     is_round = re.fullmatch(r"\d+(?:[.,][05]0?)?", figure.text) and len(figure.row.figures) > 3

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from sight.extract.claims import Place, Tie
 from sight.extract.document import Cell, Document, Printed, Row
 from sight.extract.labels import read_label, vocabulary, words_of
+from sight.values.currencies import find_signs
 
 SELLER, BUYER = "merchant", "buyer"
 _HEADINGS = {BUYER: BUYER, SELLER: SELLER, "third_party": "other", "to": BUYER, "from": SELLER}
@@ -47,6 +48,24 @@ class Party:
     @property
     def has_address(self) -> bool:
         return any(_is_address(cell.text) for cell in self.lines[:4]) or self.is_sender_line
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether its address follows at once. Else the line may be a heading, or half of the name."""
+        line = self.lines[0].text if self.lines else ""
+        is_street = self.has_address and (line[:1].isdigit() or vocabulary("street").spans(line))
+        return self.is_sender_line or _is_address(line) or bool(is_street)
+
+    @property
+    def spellings(self) -> list[Printed]:
+        """Its name. One word above more in the same type, as "Hotel" above "Adler", may go on there."""
+        cell = self.name.cell
+        rest = _name_in(cell.after.printed) if cell.after and cell.text == self.name.text else None
+        if not rest or self.key in bare_name(rest.text) or self.name.rest:
+            return [self.name]
+        is_one = " " not in self.name.text and cell.height < _LARGER * rest.cell.height
+        joined = replace(self.name, rest=rest)
+        return [joined, self.name] if is_one else [self.name, joined]
 
     @property
     def has_contact(self) -> bool:
@@ -119,7 +138,7 @@ class Parties:
             above = next((one for one in found if cell in one.lines[:4] and not one.is_sender_line), None)
             is_note = name.text.islower() and not name.row.number and not (name.is_exact or party.is_firm)
             is_tail = above and (above.name.rest.overlaps(name) if above.name.rest else not party.is_firm)
-            if not is_tail and not (is_note and cell.below):
+            if not is_tail and not (is_note and cell.below and not party.is_whole):
                 found.append(party)
         return [party for party in found if party.key not in buyers]
 
@@ -142,9 +161,9 @@ class Parties:
         if len({party.key for party in signed}) == 1:
             best = max(signed, key=lambda party: party.is_firm)
             return [Place(party.name, Tie.NAMED if party is best else Tie.ALLOWS) for party in signed]
-        if not signed and (firm := self._registered_firm()):
-            heads = [one for one in self._others[:1] if not one.has_address or one.has_contact]
-            return [Place(firm, Tie.NAMED), *(Place(one.name, Tie.ALLOWS) for one in heads)]
+        if not signed and (registered := self._registered_firm()):
+            brands = [one for one in self._others[:1] if not one.has_address or one.has_contact]
+            return [Place(registered, Tie.NAMED), *(Place(one.name, Tie.ALLOWS) for one in brands)]
         first = next((party for party in self._others if party.name.row.number < _EDGE_ROWS), None)
         if first is None:
             return [Place(name, Tie.GUESS) for name in self._footer_names()[:1]]
@@ -178,15 +197,12 @@ class Parties:
             return [Place(footer[0], Tie.FITS), Place(first.name, Tie.GUESS)]
         if tie is Tie.GUESS and not (first.has_address or firm.is_firm):
             return []
-        is_good = (
-            firm.is_firm
-            or first.has_address
-            or (has_buyer and first.name.row.number < 2)
-            or not self._expects_buyer
-        )
-        return [
-            Place(name, tie if is_good else Tie.ALLOWS) for name in dict.fromkeys((firm.name, first.name))
-        ]
+        is_at_top = has_buyer and first.name.row.number < 2
+        if self._expects_buyer and not (firm.is_firm or first.has_address or is_at_top):
+            tie = Tie.ALLOWS
+        if firm.is_firm or first.is_whole:
+            return [Place(name, tie) for name in dict.fromkeys((firm.name, first.name))]
+        return [Place(name, min(tie, Tie.FITS)) for name in first.spellings]
 
     def _buyers(self, sellers: list[Place]) -> list[Place]:
         """With no heading, the buyer's is the one address that is not the seller's."""
@@ -212,7 +228,7 @@ class Parties:
 
     def _registered_firm(self) -> Printed | None:
         """The one firm in an invoice's footer, with the registration that the law asks of the sender."""
-        names = self._footer_names() if self._expects_buyer else []
+        names = (self._footer_names() or self._footer_names(-1)) if self._expects_buyer else []
         buyers = {party.key for party in self._labelled if party.role == BUYER}
         if len({bare_name(one.text) for one in names}) != 1 or bare_name(names[0].text) in buyers:
             return None
@@ -221,9 +237,9 @@ class Parties:
         has_other_firm = any(one.is_firm and one.has_contact for one in self._others)
         return names[0] if vocabulary("registration").spans(lines) and not has_other_firm else None
 
-    def _footer_names(self) -> list[Printed]:
+    def _footer_names(self, page: int = 0) -> list[Printed]:
         taken = {party.name.cell for party in self._labelled}
-        rows = (row for page in self._document.pages[:1] for row in page.rows[-_EDGE_ROWS:])
+        rows = self._document.pages[page].rows[-_EDGE_ROWS:] if self._document.pages else []
         cells = (cell for row in rows if row not in self.head for cell in row.cells if cell not in taken)
         names = filter(None, (_name_in(cell.printed) for cell in cells))
         return [name for name in names if _is_a_firm(name.text) and not vocabulary("bank").spans(name.text)]
@@ -299,6 +315,7 @@ def _name_in(printed: Printed) -> Printed | None:
         return name if len(text.split()) < 10 and not vocabulary("legal_form").fill(text) else None
     meaning = read_label(text)
     is_label = any(vocabulary(group).fill(text) for group in (*_HEADINGS, "salutation", "item_heading"))
+    is_label = is_label or find_signs(text) == [text.lower()]
     is_label = is_label or bool(vocabulary("heading").spans(text) or re.match(r" ?:", name.after))
     is_sentence = len(text.split()) > 3 and text[-1] in ".!?" and not text.split()[1][0].isupper()
     is_other = (

@@ -23,12 +23,16 @@ _MOST_REFERENCES = 5
 _HEAD_ROWS = 40  # names with no heading are looked for this far down, and never among the amounts
 _LABEL_WORDS = 7  # of the words before a value, only so many can be its label
 _NUMBER = re.compile(
-    r"(?i:(?:n[or°º]|number|nummer|num[eé]ro)\b[\s.:°#]*)?"
+    r"(?i:(?:n[°º]|(?:n[or]|number|nummer|num[eé]ro)\b)[\s.:°#]*)?"
     r"((?:[A-Z]{1,4}[ -]{1,3})?[\w./-]*\d[\w./-]*(?: (?:[-/] )?\d[\w./-]*)*)"
 )
 _TAX_ID = re.compile(
     r"(?:[^\d:：]{0,25}[:：] ?|\W*(?i:n[or°]|id|number|client)\W+)?"
     r"((?:[A-Z]{2,3}[ -]?)?[A-Z]?\d[\dA-Z]*(?:[ ./-](?:\d[\dA-Z]*|B\.?\d\d|RT ?\d{4}))*)(?![\w%])"
+)
+_VAT_NUMBER = re.compile(
+    r"\b(?:(?:DE|GB|CHE)[ -]?(?:\d[ .]?){8}|ATU ?\d{7}|FR ?(?:\d ?){10}"
+    r"|BE ?[01](?:[ .]?\d){8}|NL ?[\d .]{9,12}B\d)\d(?! ?\d)"
 )
 _PERIOD = re.compile(r"(?:(?:0?\d|1[012])[-/.])?20[1-3]\d")  # after a title, 04/2023 may be the month billed
 # "Paris, le" and "Fait à Paris le", but not "Commandé le".
@@ -215,7 +219,7 @@ class Roles:
             elif last != label and (words_of(last) == "dated" or len(label.split()) > 5):
                 tier = 0  # "our quotation no. 2 dated"
             elif field.labels.fill(last) or _TOWN.fullmatch(label):
-                tier = 1 if date.row in items else 2
+                tier = 0 if date.row in items else 2
             else:
                 tier = 0 if is_wordy(last) or date.row in items else 1
             tiers.setdefault(tier, []).append(Place(date, Tie.NAMED, label))
@@ -268,10 +272,14 @@ class Roles:
                     is_tied = value.cell is label.cell or re.search("[:#]", label.after) or value.before
                     tier = 2 if is_tied or " " in words_of(label.text) or len(label.text) > 9 else 1
                 else:
-                    is_titled = any(map(vocabulary("invoice").fill, near)) and " " not in words_of(
-                        label.text.partition("/")[0]
+                    # A bare "Number" is the document's own, unless it stands under another's heading.
+                    over = label.cell.before
+                    is_free = len(label.text) > 5 and not (over and not re.search(r"\d", over.text))
+                    titles = (
+                        (cell.text for row in self._parties.head for cell in row.cells) if is_free else near
                     )
-                    tier = 2 if is_titled else 1
+                    is_bare = " " not in words_of(label.text.partition("/")[0])
+                    tier = 2 if is_bare and any(map(vocabulary("invoice").fill, titles)) else 1
                 tiers.setdefault(tier, []).append(
                     Place(value, Tie.NAMED if tier > 1 else Tie.FITS, label.text)
                 )
@@ -300,6 +308,13 @@ class Roles:
         places = [
             one for one in places if one.printed.text[:2].isalpha()
         ] or places  # a VAT number comes first
+        if not places and role == SELLER:  # with no known label, a European VAT number shows by its shape
+            cells = self.document.cells
+            shaped = (
+                cell.printed.part(*one.span()) for cell in cells for one in _VAT_NUMBER.finditer(cell.text)
+            )
+            free = (one for one in shaped if not any(one.overlaps(other.printed) for other in found[BUYER]))
+            return [Place(one, Tie.GUESS) for one in free]
         is_known = buyers or found[BUYER] or found[SELLER] or len(places) > 1
         return places if is_known else [replace(one, tie=Tie.FITS) for one in places]
 

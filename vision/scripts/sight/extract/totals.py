@@ -147,7 +147,11 @@ class Audit:
         in_table = any(one.row is entry.row for one in lines) and bool(
             entry.beside or not self._ledger.parts(entry)
         )
-        return in_table or entry.value in taxes or any(base - entry.value in taxes for base in bill.bases)
+        rests = {base - entry.value for base in bill.bases}
+        is_net = Kind.SUBTOTAL in entry.kinds and any(
+            self._ledger.is_tax_on(one, entry.value) for one in rests
+        )
+        return in_table or is_net or not taxes.isdisjoint({entry.value, *rests})
 
     def _is_converted(self, entry: Entry) -> bool:
         """The same bill in another currency, printed after it."""
