@@ -50,7 +50,9 @@ def row(folder, engine, model, work):
     def run(script, *arguments):
         command = command_line(script, *arguments, "--schema", "receipt")
         done = subprocess.run(command, env=env, capture_output=True, text=True)
-        if done.returncode:
+        if done.returncode == 5:  # some call failed, and its record has what OCR gave
+            print(done.stderr, file=sys.stderr)
+        elif done.returncode:
             sys.exit(f"{script}.py ended with {done.returncode}:\n{done.stderr}")
         return done.stdout
 

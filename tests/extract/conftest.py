@@ -38,7 +38,9 @@ def read(endpoint, home, tmp_path):
     draw().save(tmp_path / "page.png")
     draw(size=(640, 640)).save(tmp_path / "bill.png")
 
-    def read(*replies, schema="receipt", locale=None, name="page.png", max_calls=None, ocr=None, again=None):
+    def read(
+        *replies, schema="receipt", locale=None, name="page.png", max_calls=None, ocr=None, again=None, **more
+    ):
         if isinstance(schema, dict):
             (tmp_path / "own.json").write_text(json.dumps(schema))
             schema = str(tmp_path / "own.json")
@@ -46,7 +48,7 @@ def read(endpoint, home, tmp_path):
         endpoint.reply(*(strong(one) if isinstance(one, dict) else one for one in replies))
         settings = {"VISION_HOME": str(home), "VISION_MAX_SIDE": "640" if ocr else "400", "VISION_OCR": "off"}
         run = open_run(
-            Settings({**settings, **(endpoint.settings if replies else {})}), print, False, max_calls
+            Settings({**settings, **more, **(endpoint.settings if replies else {})}), print, False, max_calls
         )
         if ocr:
             name = "bill.png" if name == "page.png" else name

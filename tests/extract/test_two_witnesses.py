@@ -1,6 +1,7 @@
 """A model's form checked against OCR, and OCR alone. Both are scripted, so this shows the logic only."""
 
 import random
+import threading
 
 import pytest
 
@@ -9,7 +10,7 @@ from sight.raster.image import PlacedText
 from sight.store.merge import each_field
 from support.bills import BILLS, ocr_page
 from support.endpoint import failure
-from support.forms import candidates, misread, page, save_pages, state, statuses, weak, with_fields
+from support.forms import candidates, misread, page, save_pages, state, statuses, strong, weak, with_fields
 
 CAFE = BILLS["cash and change"]
 BARE = ["Corner Cafe", "12 High Street, 40150 Springfield", "Date: | 25/12/2018", "Total | 21.20"]
@@ -206,6 +207,29 @@ def test_ocr_alone_verifies_only_what_a_sum_proves_and_says_that_no_model_looked
 )
 def test_the_same_digits_printed_twice_are_no_proof(read, lines):
     assert state(read(ocr=ocr_page(lines))) == ("21.20", "review")
+
+
+@pytest.mark.parametrize(("model", "has_failed"), [(weak(FORM), False), (strong(FORM), True)])
+def test_a_form_that_times_out_is_a_loss_only_if_the_model_can_fill_in_a_short_one(read, model, has_failed):
+    released = threading.Event()
+    record = read(lambda request: released.wait(30) and "", model, ocr=ocr_page(BARE), VISION_TIMEOUT="2")
+    released.set()
+    assert state(record)[0] == "21.20"
+    assert any("a read failed" in line for line in record["uncertainty"]) == has_failed
+
+
+def test_a_small_model_is_not_asked_for_a_date_that_ocr_did_not_find(read):
+    lines = [line for line in BARE if "Date" not in line]
+    record = read(weak(page(*lines), date="01-01-2023"), ocr=ocr_page(lines))
+    assert (state(record, "date"), candidates(record, "date")) == ((None, "review"), set())
+
+
+def test_a_tax_class_after_an_items_amount_is_no_multiplier(read):
+    lines = ["Bananas | 1,68 B", "Cheese | 2,49 B", "Total | 4,17"]
+    items = [dict(zip(("description", "amount"), line.split(" | "))) for line in lines[:2]]
+    record = read(page(*lines, items=items, total=("Total", "4,17")), ocr=ocr_page(lines))
+    amounts = [(row["amount"]["value"], row["amount"]["status"]) for row in record["items"]]
+    assert amounts == [("1.68", "verified"), ("2.49", "verified")]
 
 
 def test_a_failed_model_costs_only_its_own_part(read):

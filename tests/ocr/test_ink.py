@@ -119,6 +119,16 @@ def test_handwriting_is_told_from_large_print_of_the_same_colour():
     assert ink.kind is InkKind.PEN and ink.box.overlap(Box(306, 198, 365, 245)) > 0.8
 
 
+def test_a_tills_double_height_print_is_no_handwriting():
+    sheet, word = Sheet(), Image.new("L", (90, 26), 255)
+    ImageDraw.Draw(word).text((20, 0), "72.10", 0, ImageFont.load_default(20))
+    sheet.image.paste(word.resize((90, 66)), (300, 220))
+    sheet.image = sheet.image.rotate(2, Image.BICUBIC, fillcolor="white")
+    grain = Image.frombytes("L", sheet.image.size, random.Random(1).randbytes(520 * 400)).convert("RGB")
+    sheet.image = Image.blend(sheet.image, grain, 0.08)
+    assert InkKind.PEN not in kinds(sheet.page())
+
+
 @pytest.mark.parametrize(("paper", "ink"), [("#36d", "white"), ("yellow", "black"), ("#eee", "#333")])
 def test_print_on_a_tight_highlight_is_found(paper, ink):
     sheet = Sheet(14)

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from sight.extract.claims import Tie
+from sight.extract.entries import Entry
 from sight.extract.labels import CHARGES, FINAL, SUMS, TAXES, Kind
-from sight.extract.ledger import Entry, Ledger
+from sight.extract.ledger import Ledger
 
 _LAST_ENTRIES = 30  # a total with no label is looked for only this far up, which bounds the work
 _MOST_TAXES = 12  # likewise for the lines of tax that are tried together
@@ -118,9 +119,24 @@ class Bill:
 
     @functools.cached_property
     def tax_lines(self) -> list[Entry]:
-        """The lines that name a tax. One that adds a tax to a net amount is a total."""
-        lines = (one for one in self.ledger.of_kind(*TAXES) if one not in self.account)
-        return [one for one in lines if not any(Kind.SUBTOTAL in p.kinds for p in self.ledger.parts(one))]
+        """The lines that name a tax, or add up such lines.
+
+        One that adds a tax to a net amount is a total, and one that a subtotal adds up is an item.
+        """
+        ledger = self.ledger
+        items = {
+            part
+            for one in ledger.of_kind(Kind.SUBTOTAL)
+            if one.value != self.value
+            for part in ledger.parts(one)
+        }
+        lines = (
+            one
+            for one in ledger.entries
+            if one.kinds & TAXES or (not one.kinds and ledger.is_sum_of_taxes(one))
+        )
+        lines = (one for one in lines if one not in self.account and one not in items)
+        return [one for one in lines if not any(Kind.SUBTOTAL in part.kinds for part in ledger.parts(one))]
 
     @functools.cached_property
     def taxes(self) -> Sequence[Entry]:
@@ -133,18 +149,19 @@ class Bill:
 
     def _is_whole_tax(self, lines: Sequence[Entry]) -> bool:
         tax = sum((one.value for one in lines), Decimal(0))
-        if added := [amount for one, amount in self.parts.items() if one.kinds & TAXES or one in lines]:
+        if added := [amount for one, amount in self.parts.items() if one in (*self.tax_lines, *lines)]:
             return tax == sum(added)
         if any(one.value * self.value < 0 for one in lines):
             return False
-        if (
-            len(lines) == 1
-            and len(rates := self.ledger.parts(lines[0])) > 1
-            and all(one.kinds & TAXES for one in rates)
-        ):
+        if len(lines) == 1 and self.ledger.is_sum_of_taxes(lines[0]):
             return True
         grosses = ({*one.beside, min(one.beside, key=abs) + one.value} if one.beside else () for one in lines)
         if any(sum(gross) in self.bases for gross in itertools.product(*grosses)):
+            return True
+        if (
+            all(rows := [self.ledger.gross_of(one) for one in lines])
+            and sum(filter(None, rows)) in self.bases
+        ):
             return True
         nets = {one.value for one in self.ledger.of_kind(*SUMS)} - {tax}
         is_tabled = all(len(one.beside) > 1 for one in lines)  # then each is a rate of its own row only

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from sight.extract.bills import Bill
 from sight.extract.claims import Place, Tie, doubt_at, illegible
+from sight.extract.entries import Entry
 from sight.extract.labels import SUMS, TAXES, Kind, vocabulary
-from sight.extract.ledger import Entry
 from sight.extract.totals import NEAR, Audit
 
 
@@ -97,7 +97,8 @@ def _is_before_charges(bill: Bill, subtotal: Entry) -> bool:
 
 
 def _tax(bill: Bill, kind: Kind) -> list[Place]:
-    at, taxes = int(kind is Kind.OTHER_TAX), sorted(bill.taxes, key=lambda one: Kind.OTHER_TAX in one.kinds)
+    at, plain = int(kind is Kind.OTHER_TAX), [one for one in bill.taxes if _is_plainly_tax(bill, one)]
+    taxes = sorted(bill.taxes, key=lambda one: (one not in plain, Kind.OTHER_TAX in one.kinds))
     if len(taxes) > 2:
         return _unsure(taxes * (not at), "there are several amounts of tax, and no sum of them")
     if taxes:
@@ -106,8 +107,6 @@ def _tax(bill: Bill, kind: Kind) -> list[Place]:
             len(one.beside) > 1 or bill.ledger.gross_of(one) or bill.ledger.parts(one) for one in taxes
         )
         proved = net in bill.ledger.values or all(in_sums) or bill.ledger.is_tax_on(bill.value - net, net)
-        named = (one for one in taxes if one.kinds & TAXES)
-        plain = [one for one in named if not one.meaning.strange_words or _has_its_rate(bill, one)]
         return [
             _place(bill, one, Tie.NAMED if one in plain else Tie.FITS, proved) for one in taxes[at : at + 1]
         ]
@@ -125,10 +124,14 @@ def _tax(bill: Bill, kind: Kind) -> list[Place]:
     return [_place(bill, one, Tie.GUESS) for one in (lines or added[-1:]) * (not at)]
 
 
-def _has_its_rate(bill: Bill, tax: Entry) -> bool:
-    """Whether a printed rate of another amount gives it, unlike an item such as "Airport taxes"."""
-    nets = {*bill.ledger.values, *(base - tax.value for base in bill.bases)}
-    return bool(bill.ledger.gross_of(tax)) or any(bill.ledger.is_tax_on(tax.value, net) for net in nets)
+def _is_plainly_tax(bill: Bill, line: Entry) -> bool:
+    """Its label says no more, or a printed rate gives it. Neither holds for "Airport taxes"."""
+    ledger = bill.ledger
+    nets = {*ledger.values, *(base - line.value for base in bill.bases)}
+    is_rated = ledger.gross_of(line) or any(ledger.is_tax_on(line.value, net) for net in nets)
+    return bool(
+        line.kinds & TAXES and (is_rated or not line.meaning.strange_words)
+    ) or ledger.is_sum_of_taxes(line)
 
 
 def _charges(bill: Bill, kind: Kind) -> list[Place]:
@@ -151,14 +154,13 @@ def _tenders(bill: Bill) -> list[Place]:
     tenders = bill.payment.tenders if bill.payment else []
     if len(tenders) > 1:
         return _unsure(tenders, f"it was paid in parts: {' and '.join(str(one.printed) for one in tenders)}")
-    for one in tenders:
+    if tenders:
         # An invoice also prints how it is to be paid: "Bank transfer 120.00".
-        is_made = vocabulary("was_paid").spans(one.label) or any(not rest.value for rest in bill.balances)
-        return [
-            _place(
-                bill, one, Tie.NAMED if one.kinds and (is_made or not bill.ledger.is_invoice) else Tie.FITS
-            )
-        ]
+        is_made = vocabulary("was_paid").spans(tenders[0].label) or any(
+            not one.value for one in bill.balances
+        )
+        is_clear = tenders[0].kinds and (is_made or not bill.ledger.is_invoice)
+        return [_place(bill, tenders[0], Tie.NAMED if is_clear else Tie.FITS)]
     paid = bill.ledger.of_kind(Kind.PAID)
     rests = {abs(bill.value) - abs(one.value) for one in bill.ledger.of_kind(Kind.DUE)}
     if deposits := [one for one in paid if abs(one.value) in rests]:

@@ -10,7 +10,7 @@ from typing import Any
 from sight.extract.claims import ATTACHMENT, Claim, Place, Tie, Witness, doubt_at
 from sight.extract.document import Printed
 from sight.extract.labels import words_of
-from sight.extract.parties import bare_name
+from sight.extract.parties import BUYER, SELLER, bare_name
 from sight.extract.roles import Roles
 from sight.extract.schema import FIGURES, Field
 from sight.ocr.matching import edit_distance
@@ -135,7 +135,10 @@ def _agrees(case: Case, value: str, claim: Claim) -> bool:
         return bare_name(value) == bare_name(case.value)
     # Engines lose accents, and read "ü" as "ii" if their language has none.
     spellings = (value, value.replace("ü", "ii"))
-    return any(words_of(one).replace(" ", "") == words_of(case.value).replace(" ", "") for one in spellings)
+    printed = {words_of(case.value).replace(" ", "")}
+    if case.place and case.field.usual in (SELLER, BUYER):
+        printed.add(bare_name(case.value))  # a model may leave out the legal form
+    return any(words_of(one).replace(" ", "") in printed for one in spellings)
 
 
 def _likelihood(case: Case, is_legible: bool) -> float:
@@ -204,7 +207,8 @@ def _size(case: Case, hearing: Hearing) -> Iterator[FieldDoubt]:
     if case.is_given_by(Witness.DATA):
         return
     said = (field.parse(one.text or "", locale) for one in case.claims if one.witness is Witness.FORM)
-    if doubt := next((one.doubt for one in (case.parsed, *said) if one.doubt), None):
+    doubt = next((one.doubt for one in (case.parsed, *said) if one.doubt), None)
+    if doubt and not _has_a_tax_class(case, hearing.roles):
         yield FieldDoubt("format", doubt)
     if field.type != "amount" or not printed or not case.value.strip("0.-"):
         return
@@ -224,6 +228,16 @@ def _size(case: Case, hearing: Hearing) -> Iterator[FieldDoubt]:
         yield FieldDoubt("size", "the dash before it may or may not be a minus sign")
     if re.match(r"(?i) ?(haben|cr[eé]dit|guthaben|tegoed)\W*$", printed.after):
         yield FieldDoubt("size", f'"{printed.after.strip()}" after it may make it negative')
+
+
+def _has_a_tax_class(case: Case, roles: Roles) -> bool:
+    """The B of "1,68 B" is no billion if the amount counts as it stands in the sum of a bill."""
+    texts = (case.text, *(one.text or "" for one in case.claims))
+    parts = (
+        roles.bill.parts if roles.bill and not re.search(r"\d ?[A-Z]$", roles.bill.line.printed.text) else {}
+    )
+    is_counted = any(case.printed and one.printed.overlaps(case.printed) for one in parts)
+    return is_counted and all(re.fullmatch(r"[-£$€]*\d+[.,]\d\d-?(?: ?[A-Z])?", one) for one in texts)
 
 
 def _may_lack_minus(printed: Printed, roles: Roles) -> bool:
@@ -340,7 +354,7 @@ def described(hearing: Hearing, doubts: Sequence[FieldDoubt]) -> dict[str, Any]:
     best = cases[0] if cases and "shared_sign" not in kinds else None
     if best and not (best.place or near or best.field.type in (*FIGURES, "choice")):
         best = best if best.is_given_by(Witness.FORM, Witness.DATA) else None  # small models invent these
-    if best and "refund" in kinds and not best.value.startswith("-"):
+    if best and "refund" in kinds and not best.field.unsigned and re.match(r"[\d.]*[1-9]", best.value):
         candidates.insert(0, _candidate(best, f"-{best.value}", near))
     cause = next((doubt for doubt in doubts if doubt.box), FieldDoubt("other", ""))
     lone: dict[str, Any] = {

@@ -139,7 +139,9 @@ class Row:
     def dates(self) -> list[Printed]:
         found = []
         for match in find_dates(self.text):
-            is_ours = match.string == self.text  # the parser has its own copy, with numerals as digits
+            is_ours = len(match.string) == len(
+                self.text
+            )  # the parser has its own copy, with numerals as digits
             found.append(Printed(self, *match.span()) if is_ours else self.cells[-1].printed)
         return found
 
@@ -268,17 +270,35 @@ class Cell:
 
     @property
     def heading(self) -> Cell | None:
-        """The first cell above it that has no figure: the heading of its column."""
+        """The heading of its column. Under empty cells, it is in the row that heads the other columns."""
+        rows = (one.printed.row for cell in self.printed.row.cells if (one := cell._words_above))
+        in_line = (one for row in rows for one in row.cells if one.is_in_line_with(self))
+        return self._words_above or next(in_line, None)
+
+    @functools.cached_property
+    def _words_above(self) -> Cell | None:
         above = self.above
-        while above and re.search(r"\d", above.text):
+        while above and above._is_a_value:
             above = above.above
         return above
+
+    @functools.cached_property
+    def _is_a_value(self) -> bool:
+        """ "2 pcs", "19%" and a date are values. "VAT 19%" is a heading."""
+        values = (*self.printed.row.figures, *self.printed.row.dates)
+        return any(map(self.printed.overlaps, values)) or bool(
+            re.search(r"\d", self.text) and not is_wordy(self.text)
+        )
 
     def beside(self, step: int) -> Cell | None:
         """Its neighbour on the left (-1) or the right (1)."""
         cells = self.printed.row.cells
         at = cells.index(self) + step
         return cells[at] if 0 <= at < len(cells) else None
+
+    def is_in_line_with(self, other: Cell) -> bool:
+        """Whether one stands above the other, at any distance."""
+        return self.place.left < other.place.right and other.place.left < self.place.right
 
     def block(self, most: int) -> list[Cell]:
         """The lines that follow it in its block."""

@@ -45,6 +45,7 @@ _RECORD_VERSION = 3
 _MAX_FAILURES = 2  # after this many failed calls, the model is asked no more about the file
 _MOST_REREADS = 8
 _FORM_TRIES, _RETRY_EVERY = 3, 10
+_SHORT_FORM = 3  # fields
 _MIN_INVENTED = 4  # a capable model does not give this many amounts that the page lacks
 _STRIP_TOKENS, _ANSWER_TOKENS = 320, 64  # ten lines, or one value, with room to spare
 _MISREAD = {"disagreement", "not_printed", "illegible"}
@@ -120,12 +121,16 @@ class _FormTrials:
     """Whether the run's model is worth sending a form. After a few failures it gets one ever more rarely."""
 
     def __init__(self) -> None:
-        self._has_worked = False
+        self.has_worked = False
         self._failures = 0
         self._pages_to_wait = self._wait = _RETRY_EVERY
 
+    @property
+    def is_in_doubt(self) -> bool:
+        return bool(self._failures) and not self.has_worked
+
     def is_due(self) -> bool:
-        if self._has_worked or self._failures < _FORM_TRIES:
+        if self.has_worked or self._failures < _FORM_TRIES:
             return True
         self._pages_to_wait -= 1
         if self._pages_to_wait <= 0:
@@ -133,7 +138,7 @@ class _FormTrials:
         return self._pages_to_wait == self._wait
 
     def note(self, worked: bool) -> None:
-        self._has_worked |= worked
+        self.has_worked |= worked
         self._failures += not worked
 
 
@@ -217,17 +222,33 @@ class Extractor:
         job.ocr_failed |= text is None and job.run.ocr.available
         found = Evidence({number: Page(number, text)} if text and text.words else {})
         if self.has_model and self._trials.is_due():
-            failures = len(job.errors)
-            forms = _fill_in_forms(job, number, found.pages.get(number))
-            if forms or len(job.errors) == failures:  # a failed call says nothing of what the model can do
-                self._trials.note(worked=bool(forms))
-            found += forms or Evidence()
+            found += self._try_forms(job, number, found.pages.get(number)) or Evidence()
         if self.has_model and not (found.pages or found.claims or job.errors):
             found += _transcribe_strips(job, number)
         is_blank = text and not (text.unread_ink or text.unread_share) and number > 1
         if found.pages or is_blank or (found.claims and not job.errors):
             return found
         return found + Evidence(unread=(f"page {number} was not read",))
+
+    def _try_forms(self, job: _Job, number: int, page: Page | None) -> Evidence | None:
+        """A small model may spend minutes on a whole form, so once one has failed a short one goes first."""
+        trials, failures, forms = self._trials, len(job.errors), None
+        if not (trials.is_in_doubt and _fails_a_short_form(job, number)):
+            forms = _fill_in_forms(job, number, page)
+            is_slow = [type(one) for one in job.errors[failures:]] == [EndpointTimeoutError]
+            if is_slow and page and not trials.has_worked and _fails_a_short_form(job, number):
+                del job.errors[failures:]  # the form that timed out would have been of no use
+        if forms or len(job.errors) == failures:  # a failed call says nothing of what the model can do
+            trials.note(worked=bool(forms))
+        return forms
+
+
+def _fails_a_short_form(job: _Job, number: int) -> bool:
+    """Whether the model answers a form of a few fields, and makes nonsense of it."""
+    failures, names = len(job.errors), [name for name, one in job.schema.fields.items() if not one.optional]
+    form = Form(job.schema, (names or [*job.schema.fields])[:_SHORT_FORM], decoy=True, boxes=False)
+    whole, job.notes = job.views(whole_view, number)
+    return not job.fill_in(form, whole) and len(job.errors) == failures
 
 
 def _fill_in_forms(job: _Job, number: int, page: Page | None) -> Evidence | None:

@@ -18,6 +18,8 @@ Item = dict[str, Claim]  # one row as one witness gives it
 Places = dict[str, list[Place]]
 _REACH = 3  # rows from an item's name to its figures
 _MOST_SLIPS = 3
+_TIMES = r"(?i:[ |]*(?:[a-z]{1,3}\.?[ |]+)?[x×*@à](?![a-z]))"  # after a count, with any unit: "0,8 kg x"
+_COUNT_LINE = re.compile(rf"[\d.,]+{_TIMES}")
 
 
 def aligned(tables: Sequence[Sequence[Item]]) -> list[list[Item]]:
@@ -95,7 +97,8 @@ def _with_figures(
                 if not 0 <= near < len(document.rows) or document.rows[near] in taken:
                     break
                 is_complete = not priced.isdisjoint(rows) or any(len(row.cells) > 1 for row in rows[1:])
-                is_count = not is_wordy(document.rows[near].text) and not priced.isdisjoint(rows)
+                text = document.rows[near].text
+                is_count = bool(not is_wordy(text) or _COUNT_LINE.match(text)) and not priced.isdisjoint(rows)
                 rows += [document.rows[near]] * (not is_complete or is_count)
                 if is_complete:
                     break
@@ -156,11 +159,12 @@ def _cells(item: Item, rows: Sequence[Row], roles: Roles) -> Places:
         elif field.type == "date":
             fitting = same
         else:
-            is_first = (
-                field.type == "number" and not roles.ledger.is_invoice
-            )  # "2 Tea"; an invoice numbers its rows
+            # "2 Tea"; an invoice numbers its rows.
+            is_first = field.type == "number" and not roles.ledger.is_invoice
             fitting = [
-                one for one in same if name in agreeing or [one] == others or (is_first and not one.start)
+                one
+                for one in same
+                if name in agreeing or [one] == others or (is_first and not one.start) or _column(one) == name
             ]
             fitting = [one for one in fitting if _is_count(one) is (field.type == "number")]
             if field.type == "amount" and not all(
@@ -175,14 +179,21 @@ def _cells(item: Item, rows: Sequence[Row], roles: Roles) -> Places:
 
 def _is_count(figure: Printed) -> bool:
     """Whether a figure is a quantity and no price. A product cannot tell, as either order gives it."""
-    heading = figure.cell.heading
-    for group in ("price", "quantity") if heading and not is_wordy(figure.before) else ():
-        if heading and vocabulary(group).spans(heading.text):
-            return group == "quantity"
+    if re.match(_TIMES, figure.row.text[figure.end :]) and not find_signs(figure.text):
+        return True
+    if column := _column(figure):
+        return column == "quantity"
     if find_signs(figure.text) or re.search(r"(?i)[x×*@à] ?$", figure.before):
         return figure.text.isdigit() and len(figure.text) < 3
-    has_unit = re.match(r"(?i) ?(?:[x×*@à]|kg|l|ltr|st|stk|pcs?|h)\b", figure.after)
+    has_unit = re.match(r"(?i) ?(?:kg|l|ltr|st|stk|pcs?|h)\b", figure.after)
     return bool(has_unit or re.fullmatch(r"-?\d{1,3}", figure.text))
+
+
+def _column(figure: Printed) -> str | None:
+    """ "quantity" or "price", if its column's heading says one of them only."""
+    heading = figure.cell.heading if not is_wordy(figure.before) else None
+    groups = [one for one in ("price", "quantity") if heading and vocabulary(one).spans(heading.text)]
+    return groups[0] if len(groups) == 1 else None
 
 
 def _readings(figure: Printed) -> list[Printed]:

@@ -21,6 +21,7 @@ _POSTCODE = re.compile(
     r"|\b[A-Z]{1,2}\d\w? \d[A-Z][A-Z\d]\b"  # Britain and Canada
 )
 _STREET = re.compile(r"(?i)(?:stra(?:ss|ß)e|str\.|weg|platz|gasse|allee|straat|laan|plein|gracht|kade) ?\d")
+_HOUSE_NUMBER = re.compile(r"\d{1,4}\w?,? [^\W\d]|[^\d:]+ \d{1,4}\w?$")
 _CONTACT = re.compile(r"(?i)\b(?:t[eé]l|phone|fon|fax|www|http|iban|siret|kvk)|\+\d\d")
 _OWN_DOMAIN = re.compile(r"(?i)(?:www\.|https?://(?!www)|\b(?:info|support|[ck]onta[ck]t|sales)@)([\w-]{4,})")
 _SEPARATOR = re.compile(
@@ -53,7 +54,7 @@ class Party:
     def is_whole(self) -> bool:
         """Whether its address follows at once. Else the line may be a heading, or half of the name."""
         line = self.lines[0].text if self.lines else ""
-        is_street = self.has_address and (line[:1].isdigit() or vocabulary("street").spans(line))
+        is_street = self.has_address and (_HOUSE_NUMBER.match(line) or vocabulary("street").spans(line))
         return self.is_sender_line or _is_address(line) or bool(is_street)
 
     @property
@@ -200,31 +201,34 @@ class Parties:
         is_at_top = has_buyer and first.name.row.number < 2
         if self._expects_buyer and not (firm.is_firm or first.has_address or is_at_top):
             tie = Tie.ALLOWS
-        if firm.is_firm or first.is_whole:
-            return [Place(name, tie) for name in dict.fromkeys((firm.name, first.name))]
+        if firm is not first:
+            is_brand = firm.key.startswith(first.key)  # "Acme" above "Acme Ltd"
+            return [Place(firm.name, tie), Place(first.name, min(tie, Tie.ALLOWS) if is_brand else tie)]
+        if first.is_firm or first.is_whole:
+            return [Place(first.name, tie)]
         return [Place(name, min(tie, Tie.FITS)) for name in first.spellings]
 
     def _buyers(self, sellers: list[Place]) -> list[Place]:
         """With no heading, the buyer's is the one address that is not the seller's."""
         keys = {bare_name(one.printed.text) for one in sellers}
-        names = {
-            one.key: one.name
-            for one in self._others
-            if (one.has_address or one.is_firm) and one.key not in keys
-        }
-        tie = max(one.tie for one in sellers) if sellers and len(names) == 1 else Tie.GUESS
+        others = (one for one in self._others if (one.has_address or one.is_firm) and one.key not in keys)
+        parties = list({one.key: one for one in others}.values())
+        tie = max(one.tie for one in sellers) if sellers and len(parties) == 1 else Tie.GUESS
         if not any(one.tie is Tie.NAMED and one.printed.row in self.head for one in sellers):
             tie = min(tie, Tie.FITS)  # the one address may be the seller's own, under its brand
-        return [Place(name, tie) for name in names.values()][:2]
+        return [
+            Place(one.name, tie if one.is_firm or one.is_whole else min(tie, Tie.FITS)) for one in parties[:2]
+        ]
 
     def _signs_the_page(self, party: Party) -> bool:
-        """Whether the name is also in the page's sender line, its web address or its footer."""
+        """Whether the name is also in the page's logo, its sender line, its web address or its footer."""
         texts = (*_OWN_DOMAIN.findall(self._document.text), *(name.text for name in self._footer_names()))
-        rest = "\n".join(row.text for row in self._document.rows[len(self.head) :])
-        is_site = party.is_firm and words_of(party.name.text).split()[0] in map(
-            words_of, _OWN_DOMAIN.findall(rest)
-        )
-        return party.key in map(bare_name, texts) or is_site or (party.is_sender_line and self._expects_buyer)
+        if party.key in map(bare_name, texts) or (party.is_sender_line and self._expects_buyer):
+            return True
+        top = self._others[0]
+        is_logo = top is not party and top.key == party.key and not (top.is_firm or top.name.row.number)
+        sites = _OWN_DOMAIN.findall("\n".join(row.text for row in self._document.rows[len(self.head) :]))
+        return party.is_firm and (is_logo or words_of(party.name.text).split()[0] in map(words_of, sites))
 
     def _registered_firm(self) -> Printed | None:
         """The one firm in an invoice's footer, with the registration that the law asks of the sender."""
@@ -307,7 +311,9 @@ def _name_in(printed: Printed) -> Printed | None:
     name = firms[-1] if firms else cuts[0] if re.search(r"\d", printed.text) else printed.part(0)
     text = name.text
     letters = sum(map(str.isalpha, text.replace("一", "")))  # an engine takes a ruled line for that character
-    if letters < max(3 if text.isascii() else 2, 0.6 * len(text)) or re.search(r"[:：@]|\d{4}", text):
+    if letters < max(3 if text.isascii() else 2, 0.6 * len(text)) or re.search(
+        r"[:：@]|\d{4}|\d{3}[A-Z]", text
+    ):
         return None
     if re.match(r"(?i)c/o|p/a", text):
         return None

@@ -10,8 +10,9 @@ from dataclasses import replace
 from sight.extract.charges import amount_places
 from sight.extract.claims import Place, Tie, doubt_at, illegible
 from sight.extract.document import GAP, Document, Printed
+from sight.extract.entries import Entry
 from sight.extract.labels import Kind, Phrases, is_wordy, read_label, vocabulary, words_of
-from sight.extract.ledger import Entry, Ledger
+from sight.extract.ledger import Ledger
 from sight.extract.parties import BUYER, SELLER, Parties
 from sight.extract.schema import FIGURES, Field, Schema
 from sight.extract.totals import audit_totals, total_places
@@ -173,26 +174,24 @@ class Roles:
         return places
 
     def _due_dates(self, field: Field) -> list[Place]:
-        """A date for early payment is none. With no label, one beside words about paying is offered."""
-
-        def is_early(date: Printed) -> bool:
-            return bool(field.not_labels.spans(date.row.text)) and not vocabulary("in_full").spans(
-                date.row.text
-            )
-
-        labelled = [
-            one
-            for one in self._labelled(field)
-            if len(one.printed.row.dates) > 1 or not is_early(one.printed)
-        ]
-        issued = {
-            self.key(field, one.printed.text)
-            for one in self._issue_dates(self.schema.fields.get("date", field))
-        }
-        later = [one for one in self.document.dates if issued and self.key(field, one.text) > max(issued)]
+        """The labelled dates, or else those after the date of issue that stand among words about paying."""
+        issued = self._issue_dates(self.schema.fields.get("date", field))
+        day = max((self.key(field, one.printed.text) for one in issued), default=None)
+        later = [one for one in self.document.dates if day and self.key(field, one.text) > day]
         near = {one: f"{one.cell.text} {one.cell.before.text if one.cell.before else ''}" for one in later}
-        paying = [one for one in later if vocabulary("paying").spans(near[one]) and not is_early(one)]
-        return labelled or [Place(one, Tie.FITS if len(paying) == 1 else Tie.GUESS) for one in paying]
+        paying = [one for one in later if vocabulary("paying").spans(near[one])]
+        labelled = self._labelled(field)
+        places = labelled or [Place(one, Tie.FITS if len(paying) == 1 else Tie.GUESS) for one in paying]
+        offers = {one.row for one in later if field.not_labels.spans(one.row.text)}
+        offers = {row for row in offers if len(row.dates) > 1 or not vocabulary("in_full").spans(row.text)}
+        if not offers:
+            return places
+        # Where a discount is offered for paying early, it falls due on the last of the dates.
+        places = [*labelled, *(Place(one, Tie.FITS) for one in paying)]
+        last = max(places, key=lambda one: self.key(field, one.printed.text), default=None)
+        if last and last.printed.row in offers:
+            return [replace(last, tie=Tie.FITS if len(last.printed.row.dates) > 1 else Tie.GUESS)]
+        return [last] if last else []
 
     def _issue_dates(self, field: Field) -> list[Place]:
         """The dates with the clearest label. Of several that are equally clear, none is the date."""
@@ -308,15 +307,19 @@ class Roles:
         places = [
             one for one in places if one.printed.text[:2].isalpha()
         ] or places  # a VAT number comes first
-        if not places and role == SELLER:  # with no known label, a European VAT number shows by its shape
-            cells = self.document.cells
-            shaped = (
-                cell.printed.part(*one.span()) for cell in cells for one in _VAT_NUMBER.finditer(cell.text)
-            )
-            free = (one for one in shaped if not any(one.overlaps(other.printed) for other in found[BUYER]))
-            return [Place(one, Tie.GUESS) for one in free]
+        if not places and role == SELLER:
+            return list(self._bare_vat_numbers([one.printed for one in found[BUYER]]))
         is_known = buyers or found[BUYER] or found[SELLER] or len(places) > 1
         return places if is_known else [replace(one, tie=Tie.FITS) for one in places]
+
+    def _bare_vat_numbers(self, buyers: list[Printed]) -> Iterator[Place]:
+        """With no known label, a VAT number shows by its shape. Below the head it is the seller's."""
+        for cell in self.document.cells:
+            for number in (cell.printed.part(*one.span()) for one in _VAT_NUMBER.finditer(cell.text)):
+                owner, _ = self._parties.owner(number)
+                if owner != BUYER and not any(map(number.overlaps, buyers)):
+                    is_sellers = owner == SELLER or not (owner or number.row in self._parties.head)
+                    yield Place(number, Tie.FITS if is_sellers else Tie.GUESS)
 
     def _currencies(self) -> list[Place]:
         """The total's own currency: on its line, on a line with its value or in its sum, or as stated."""

@@ -10,8 +10,9 @@ from dataclasses import replace
 
 from sight.extract.bills import Bill, read_bills
 from sight.extract.claims import Place, Tie, doubt_at
+from sight.extract.entries import Entry
 from sight.extract.labels import CHARGES, FINAL, SUMS, TAXES, Kind, vocabulary, words_of
-from sight.extract.ledger import Entry, Ledger
+from sight.extract.ledger import Ledger
 from sight.ocr.page import InkKind
 from sight.values.currencies import find_currency, find_signs
 from sight.values.refunds import names_a_refund, refund_heading, refund_reason, void_heading
