@@ -84,6 +84,8 @@ class Amounts:
                 entry = entry.of_kind(Kind.ASIDE)
             elif entry.kinds == {Kind.TOTAL, Kind.TAX}:  # "Total VAT included" is a tax if it is small
                 entry = entry.of_kind(Kind.TAX if abs(entry.value) <= _HIGHEST_TAX * most else Kind.TOTAL)
+            elif entry.kinds == {Kind.ROUNDING} and 2 * abs(entry.value) > most > 0:  # "Rounded 11.40"
+                entry = entry.of_kind(Kind.TOTAL)
             self.entries.append(replace(entry, index=index))
         self.values = {value for one in self.entries for value in (one.value, *one.beside)}
 

@@ -24,7 +24,8 @@ from sight.extract.schema import Schema
 _PER_UNIT = re.compile(r"(?i)\d ?[x×*@à] ?\D{0,4}\d+[.,]\d|\d\D{0,4}/ ?(?:kg|l|st)")
 _MOST_WAYS = 100  # beyond so many ways to add up the lines, a match would be luck
 _PAYMENT_LINES = 10  # a payment follows its total within this many amounts
-_MOST_SHARES = 30  # likewise for a plan of instalments
+_MOST_SHARES = 30  # and a plan of instalments within this many
+_MOST_FACTORS = 6  # among more figures, some product would match by luck
 
 
 Parts = dict[Entry, Decimal]  # the lines of a sum from the bottom up, each with the amount that it adds
@@ -134,7 +135,20 @@ class Ledger(Amounts):
             rests = {one.value for one in parts if one.kinds & SUMS} - seen - {value}
             if any(self.is_proved(rest, seen | {value}) for rest in rests):
                 return True
-        return self._is_proved_by_tax(value)
+        return self._is_proved_by_tax(value) or any(map(self._is_a_product, self.having(value)))
+
+    def _is_a_product(self, line: Entry) -> bool:
+        """Whether a count and a price next to it give it to the cent, as the litres of a fuel receipt do."""
+        at = self.document.position[line.row]
+        figures = (one for row in self.document.rows[max(at - 1, 0) : at + 2] for one in row.figures)
+        factors = [one for one in map(self.value_of, figures) if one and one not in (1, line.value)]
+        products = (count * price for count, price in itertools.combinations(factors[:_MOST_FACTORS], 2))
+        is_repeated = len(self.having(line.value)) > 1  # a first digit may be misread alike in a price
+        return (
+            self.has_cents
+            and is_repeated
+            and any(abs(one - line.value) < Decimal("0.01") for one in products)
+        )
 
     def _is_proved_by_tax(self, value: Decimal) -> bool:
         """Whether it is a printed net amount with its tax, or the sum of a table's rates."""
@@ -227,9 +241,8 @@ class Ledger(Amounts):
     def _cash_rounding(self, line: Entry, near: list[Entry]) -> Entry | None:
         """A rounding that no rounded total follows. An engine may miss one, unless a tax table has this."""
         rounding = next((one for one in near if one.kinds == {Kind.ROUNDING} and one.value), None)
-        if not rounding or any(
-            abs(one.value - line.value) == abs(rounding.value) for one in self.of_kind(*SUMS)
-        ):
+        others = (one for one in self.entries if Kind.PAID not in one.kinds)
+        if not rounding or any(abs(one.value - line.value) == abs(rounding.value) for one in others):
             return None
         grosses = filter(None, map(self.gross_of, self.of_kind(*TAXES)))
         return rounding if line.printed.is_exact or sum(grosses) == line.value else None

@@ -238,8 +238,11 @@ class Parties:
             return None
         cell = names[0].cell
         lines = " ".join([cell.printed.row.text, *(one.text for one in cell.block(3))])
-        has_other_firm = any(one.is_firm and one.has_contact for one in self._others)
-        return names[0] if vocabulary("registration").spans(lines) and not has_other_firm else None
+        # Under another's letterhead it may be a billing service's.
+        own = {word for word in words_of(names[0].text).split() if len(word) > 4}
+        heads = (one for one in self._others if one.has_contact and (one.is_firm or one.is_whole))
+        has_rival = any(own.isdisjoint(words_of(one.name.text).split()) or one.is_firm for one in heads)
+        return names[0] if vocabulary("registration").spans(lines) and not has_rival else None
 
     def _footer_names(self, page: int = 0) -> list[Printed]:
         taken = {party.name.cell for party in self._labelled}

@@ -64,7 +64,10 @@ class Audit:
             is_due = any(Kind.DUE in one.kinds for one in (line, *bases))
             for entry, amount in steps if any(one.kinds & {*FINAL, Kind.ASIDE} for one in bases) else ():
                 is_vague = not entry.kinds & {*CHARGES, *SUMS} and (is_taxed or Kind.RATED not in entry.kinds)
-                if is_vague and entry not in self.bill.items and (amount < 0 or is_due):
+                is_section = amount > 0 and any(
+                    ledger.parts(one) for one in ledger.having(amount) if one is not entry
+                )
+                if is_vague and not (is_section or entry in self.bill.items) and (amount < 0 or is_due):
                     yield _unclear(entry)
 
     # Other totals
@@ -174,7 +177,8 @@ class Audit:
         is_invoice = self._ledger.is_invoice and bill.is_proved and bill.taxes and Kind.TOTAL in line.kinds
         if not is_invoice or line.meaning.strange_words or rival.meaning.names_the_invoice:
             return False
-        if rival.kinds == {Kind.DUE} and line.printed.is_exact and not is_taxed:
+        is_a_share = rival.kinds == {Kind.DUE} and abs(rival.value) < abs(bill.value) and not is_taxed
+        if is_a_share and line.printed.is_exact:
             return True
         is_this_one = any(one.meaning.names_the_invoice for one in bill.lines) or bill.balances
         return bool(is_this_one) and not self._items_above(rival)
