@@ -221,7 +221,9 @@ class Audit:
             first = next(one for one in bill.below if one.kinds & {Kind.PAID, Kind.CHANGE})
             has_change = bool(self._ledger.of_kind(Kind.CHANGE))
             is_cash = has_change or entry.value == round(entry.value)
-            is_partial = abs(entry.value) < abs(bill.value) and not has_change
+            # One guest's share is printed and then paid, and it is all that the guest spent.
+            is_share = any(one.value == entry.value and Kind.PAID not in one.kinds for one in bill.below)
+            is_partial = abs(entry.value) < abs(bill.value) and not (has_change or is_share)
             is_next = bill.rows_to(first) == 1 and Kind.PAID in first.kinds
             return is_partial or (bill.is_proved and is_cash and is_next)
         if entry.meaning.included or entry.beside or (Kind.RATED in entry.kinds and bill.is_proved):
