@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import html
 import re
+import unicodedata
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from sight.ocr.engines.engine import placed
@@ -25,11 +27,49 @@ _DRAWN = re.compile(
     r'<text top="(-?\d+)" left="(-?\d+)" width="(-?\d+)" height="(-?\d+)"[^>]*>(.*?)</text>', re.DOTALL
 )
 _UNMAPPED = re.compile("[\ufffd\ue000-\uf8ff\0-\x1f]")
+_SYMBOL_LETTERS = 3  # one glyph stands for at most this many, as "№" does for "Nr."
+_TALLEST_LINE = 200  # in points
+_OTHER_HEIGHT = 1.4  # Poppler's two programs agree on a line's height more closely, unless the font is odd
 
 
 class TextLayer(NamedTuple):
     lines: list[Words]
     behind_scan: bool  # a picture fills the page, so the text may be another program's guess
+
+
+class _Drawn:
+    """The runs of glyphs that are not invisible. The layer may spell a glyph otherwise, as for a ligature."""
+
+    def __init__(self, listing: str) -> None:
+        self._at_height: dict[int, list[tuple[Box, str]]] = defaultdict(list)
+        texts = []
+        for *numbers, markup in _DRAWN.findall(listing):
+            top, left, width, height = map(int, numbers)
+            texts.append(html.unescape(re.sub("<[^>]*>", "", markup)))
+            for y in range(top, top + min(height, _TALLEST_LINE) + 1):
+                self._at_height[y].append((Box(left, top, left + width, top + height), texts[-1]))
+        self._text = _spelt_out("".join(texts))
+
+    def edges_of(self, word: str, edges: list[float]) -> list[float] | None:
+        """None if the word is not drawn. A Type 3 font has no height in the layer, so it gets its run's."""
+        left, top, right, bottom = edges
+        level = self._at_height.get(round((top + bottom) / 2), ())
+        runs = [(box, text) for box, text in level if box.left < right - 1 and left + 1 < box.right]
+        glyphs, letters = "".join(text for _, text in runs), _spelt_out(word)
+        missing = Counter(letters) - Counter(_spelt_out(glyphs))
+        symbols = sum(unicodedata.category(glyph) == "So" for glyph in glyphs)
+        is_here = sum(missing.values()) <= _SYMBOL_LETTERS * symbols and not any(map(str.isdigit, missing))
+        if not (letters in self._text or (symbols and is_here)):
+            return None
+        if runs and is_here:
+            box = min((box for box, _ in runs), key=lambda box: abs(box.top + box.bottom - top - bottom))
+            if not box.height / _OTHER_HEIGHT < bottom - top < box.height * _OTHER_HEIGHT:
+                return [left, box.top, right, box.bottom]
+        return edges
+
+
+def _spelt_out(text: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", text).split())
 
 
 def read_layer(source: Source, page: int, image: Image, seconds: float) -> TextLayer | None:
@@ -51,12 +91,11 @@ def read_layer(source: Source, page: int, image: Image, seconds: float) -> TextL
     dpi = page_layout(source.data, page)[1]
     masks = [parse_box(mask, *image.size) for mask in source.page_masks]
     grey = ops.to_mode(image, "L")
-    visible = "".join(html.unescape(re.sub("<[^>]*>", "", run[4])) for run in _DRAWN.findall(drawn))
-    visible = "".join(visible.split())
+    visible = _Drawn(drawn)
 
     def is_shown(word: PlacedText) -> bool:
         is_masked = any(word.box.shared_area(mask) > 0.15 * _area_of_letter(word) for mask in masks)
-        return not is_masked and word.text in visible and _has_print(grey, word)
+        return not is_masked and _has_print(grey, word)
 
     lines = []
     try:
@@ -65,8 +104,8 @@ def read_layer(source: Source, page: int, image: Image, seconds: float) -> TextL
             words = [
                 word
                 for text, edges in found
-                if not _UNMAPPED.search(text)
-                for word in placed(text, edges, 1.0, image.size, 72 / dpi)
+                if not _UNMAPPED.search(text) and (shown := visible.edges_of(text, edges))
+                for word in placed(text, shown, 1.0, image.size, 72 / dpi)
             ]
             lines.append(list(filter(is_shown, words)))
     except (ValueError, OverflowError):
