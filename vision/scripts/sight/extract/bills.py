@@ -136,6 +136,7 @@ class Bill:
             if one.kinds & TAXES or (not one.kinds and ledger.is_sum_of_taxes(one))
         )
         lines = (one for one in lines if one not in self.account and one not in items)
+        lines = (one for one in lines if not one.value or one not in self.lines)
         return [one for one in lines if not any(Kind.SUBTOTAL in part.kinds for part in ledger.parts(one))]
 
     @functools.cached_property

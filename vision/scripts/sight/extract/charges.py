@@ -25,7 +25,8 @@ def amount_places(audit: Audit, kind: Kind) -> list[Place]:
     blanks = (label for label, meaning in ledger.blanks if meaning.kinds == {kind})
     near = [illegible(one) for one in blanks if abs(position[one.row] - position[bill.line.row]) <= NEAR]
     found = found or _strays(bill, kind)[:1]
-    return [replace(one, doubts=one.doubts + doubts) for one in found] or near[:1]
+    firmest = max(bill.tie, Tie.FITS)  # its role follows from the total's
+    return [replace(one, tie=min(one.tie, firmest), doubts=one.doubts + doubts) for one in found] or near[:1]
 
 
 def _strays(bill: Bill, kind: Kind) -> list[Place]:

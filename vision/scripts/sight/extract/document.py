@@ -300,6 +300,17 @@ class Cell:
         """Whether one stands above the other, at any distance."""
         return self.place.left < other.place.right and other.place.left < self.place.right
 
+    def words_over(self, cell: Cell) -> str:
+        """Its text, or its share of it if headings that stand close together head several cells."""
+        under = [one for one in cell.printed.row.cells if one.is_in_line_with(self)]
+        if len(under) < 2 or not self.printed.page.is_upright:
+            return self.text
+
+        def nearest(box: Box) -> Cell:
+            return max(under, key=lambda one: min(one.place.right, box.right) - max(one.place.left, box.left))
+
+        return " ".join(word.text for word in self.printed.words if nearest(word.box) is cell)
+
     def block(self, most: int) -> list[Cell]:
         """The lines that follow it in its block."""
         cells = [self]

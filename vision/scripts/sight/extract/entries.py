@@ -128,7 +128,7 @@ class Amounts:
         for figure in row.figures:
             label, meaning = self._label(Printed(row, start, figure.start), figure)
             value, tail = self.value_of(figure), figure.after * is_qualifier(figure.after)
-            if tail and meaning.kinds & SUMS:  # "Total 100,00 € HT"
+            if tail and meaning.kinds & {*SUMS, Kind.AMOUNT}:  # "Total 100,00 € HT"
                 label, meaning = label + tail, self._meaning(label + tail, figure)
             if value is not None and self._is_money(figure, bool(meaning.kinds - {Kind.ASIDE, Kind.RATED})):
                 if not runs or meaning.kinds - {Kind.RATED} or _starts_anew(runs[-1], figure):
@@ -143,7 +143,8 @@ class Amounts:
                 is_later_row and not self._in_rate_columns.isdisjoint(row.figures)
             )
             has_rates = has_rates or bool(below and len(below.printed.row.figures) >= len(run) > 1)
-            ends_in_its_sum = headed[-1] and sum(one.value for one in run[:-1]) == run[-1].value
+            parts = (run[:-1], filter(None, headed[:-1]))
+            ends_in_its_sum = headed[-1] and run[-1].value in (sum(one.value for one in row) for row in parts)
             is_headed = 2 * sum(map(bool, headed)) > len(run) or ends_in_its_sum
             if len(run) > 1 and (has_rates or not is_headed) and (split := self._split(run)):
                 yield from split
@@ -198,14 +199,15 @@ class Amounts:
         is_named = is_wordy(words) and find_signs(words) != [words.strip().lower()]
         if not above or first.kinds or (is_named and not entry.row.dates):
             return None
-        row, meaning = above.printed.row, self._meaning(above.text, entry.printed)
+        row, label = above.printed.row, above.words_over(cell)
+        meaning = self._meaning(label, entry.printed)
         is_table = len(row.cells) > 2 and vocabulary("item_heading").spans(row.text)
         is_taken = any(self._is_money(one, False) for one in row.figures)
         is_alone = len(row.cells) == len(entry.row.cells) == 1 and not entry.label  # as on a card slip
         kinds = meaning.kinds - {Kind.RATED, *[Kind.AMOUNT] * (not is_alone)}
         if is_table or is_taken or meaning.strange_words or not kinds:
             return None
-        return replace(entry, label=above.text, meaning=meaning)
+        return replace(entry, label=label, meaning=meaning)
 
     def _meaning(self, words: str, printed: Printed) -> AmountLabel:
         if own := next((one for one in self._own if one.is_label(words)), None):

@@ -20,6 +20,7 @@ _POSTCODE = re.compile(
     r"(?<![\d.,/])\d{4,5} ?(?:[A-Z]{2} )?[^\W\d]{3}|\b[A-Z]{2,3},? \d{4,5}\b"  # Europe; America and Australia
     r"|\b[A-Z]{1,2}\d\w? \d[A-Z][A-Z\d]\b"  # Britain and Canada
 )
+_AFTER_A_TOWN = re.compile(r",? (?:[A-Z]{2,3},? \d{4,5}\b|\d{5}$)")
 _STREET = re.compile(r"(?i)(?:stra(?:ss|ß)e|str\.|weg|platz|gasse|allee|straat|laan|plein|gracht|kade) ?\d")
 _HOUSE_NUMBER = re.compile(r"\d{1,4}\w?,? [^\W\d]|[^\d:]+ \d{1,4}\w?$")
 _CONTACT = re.compile(r"(?i)\b(?:t[eé]l|phone|fon|fax|www|http|iban|siret|kvk)|\+\d\d")
@@ -146,9 +147,11 @@ class Parties:
     def _with_heading(self, role: str) -> list[Place]:
         found = []
         for party in (party for party in self._labelled if party.role == role):
-            # A person may stand above their firm, and then either may be meant.
+            # A person may stand above their firm, with or without a legal form, and then either may be meant.
             firm = _name_in(party.lines[0].printed) if party.lines and not party.is_firm else None
-            names = [firm, party.name] if firm and _is_a_firm(firm.text) else [party.name]
+            names = [party.name]
+            if firm and (_is_a_firm(firm.text) or (party.has_address and not party.is_whole)):
+                names.insert(0 if _is_a_firm(firm.text) else 1, firm)
             is_clear = (
                 party.has_address or party.is_firm or party.label in party.name.row.text or " " in party.label
             )
@@ -273,7 +276,9 @@ def _under_heading(cell: Cell) -> Party | None:
             name = next((one for one in texts if _name_in(one) or _is_address(one.text)), None)
             if name := name and _name_in(name):
                 party = Party(_whole(name), _lines_after(name.cell), role, label.text)
-                return party if not _is_vague(label.text) or party.has_address or party.is_firm else None
+                starts_a_block = not (cell.before and _name_in(cell.before.printed))
+                is_a_party = starts_a_block and (party.has_address or party.is_firm)
+                return party if is_a_party or not _is_vague(label.text) else None
     return None
 
 
@@ -327,9 +332,8 @@ def _name_in(printed: Printed) -> Printed | None:
     is_label = is_label or find_signs(text) == [text.lower()]
     is_label = is_label or bool(vocabulary("heading").spans(text) or re.match(r" ?:", name.after))
     is_sentence = len(text.split()) > 3 and text[-1] in ".!?" and not text.split()[1][0].isupper()
-    is_other = (
-        is_sentence or _is_address(text) or len(text.split()) > 6 or any(map(name.overlaps, name.row.dates))
-    )
+    is_place = _is_address(text) or _AFTER_A_TOWN.match(name.after)
+    is_other = is_sentence or is_place or len(text.split()) > 6 or any(map(name.overlaps, name.row.dates))
     return None if is_label or is_other or (meaning.kinds and not meaning.strange_words) else name
 
 

@@ -197,6 +197,7 @@ class Roles:
         """The dates with the clearest label. Of several that are equally clear, none is the date."""
         others = [one for one in self.schema.fields.values() if one.type == "date" and one is not field]
         issued, numbered = vocabulary("issue_date"), {one.printed.row for one in self._invoice_numbers}
+        under = {one.printed.cell.after for one in self._invoice_numbers}
         items = {one.row for one in self.ledger.entries if not one.kinds & {Kind.TOTAL, Kind.DUE}}
         tiers: dict[int, list[Place]] = {}
         for date in self.document.dates:
@@ -206,13 +207,13 @@ class Roles:
             is_other = vocabulary("due_date").spans(last) or any(one.is_label(last) for one in others)
             if is_range and " / " in date.cell.text:  # "Order date / invoice date", then both
                 tier = 0
-            elif any(map(issued.end, last.split("/"))):
-                tier = 3 if len(last.split()) < 5 else 0
-            elif vocabulary("dated").fill(last) and date.row in numbered:
-                tier, label = (
-                    2,
-                    last.strip(),
-                )  # no higher, as a reminder or a credit note quotes its invoice so
+            elif part := next(filter(issued.end, last.split("/")), None):
+                tier = 3 if issued.fill(part) or len(last.split()) < 5 else 0
+            elif vocabulary("dated").fill(last) and (
+                date.row in numbered or (last == label and date.cell in under)
+            ):
+                # No higher, as a reminder or a credit note quotes its invoice so.
+                tier, label = 2, last.strip()
             elif is_other or field.is_label(last) is False or (is_range and not field.labels.fill(last)):
                 continue
             elif last != label and (words_of(last) == "dated" or len(label.split()) > 5):
@@ -298,28 +299,40 @@ class Roles:
             is_open = {one for one in found[None] if one.printed.row in self._parties.head}
             found[None] = [replace(one, tie=Tie.GUESS) if one in is_open else one for one in found[None]]
         places = found[role] + found[None] * (role == SELLER)
-        if (
-            not places
-            and len({words_of(one.printed.text) for one in found[None] if one.label == found[None][0].label})
-            > 1
-        ):
-            return [replace(one, tie=Tie.GUESS) for one in found[None][1:2]]
+        if not places and role == BUYER:
+            return self._second_tax_ids(found[None])[:1]
         places = [
             one for one in places if one.printed.text[:2].isalpha()
         ] or places  # a VAT number comes first
-        if not places and role == SELLER:
-            return list(self._bare_vat_numbers([one.printed for one in found[BUYER]]))
+        if not places:
+            bare = self._bare_vat_numbers()
+            return [
+                one
+                for one, owner in bare
+                if owner != BUYER and not any(one.printed.overlaps(other.printed) for other in found[BUYER])
+            ]
         is_known = buyers or found[BUYER] or found[SELLER] or len(places) > 1
         return places if is_known else [replace(one, tie=Tie.FITS) for one in places]
 
-    def _bare_vat_numbers(self, buyers: list[Printed]) -> Iterator[Place]:
+    def _second_tax_ids(self, unowned: list[Place]) -> list[Place]:
+        """A number of the same kind as the seller's, but another, is likely the buyer's."""
+        sellers = self._tax_ids(SELLER)[:1]
+        alike = [replace(one, tie=Tie.GUESS) for one in unowned if one.label == unowned[0].label]
+        bare = [
+            one if owner == BUYER else replace(one, tie=Tie.GUESS) for one, owner in self._bare_vat_numbers()
+        ]
+        taken = {re.sub(r"\D", "", one.printed.text) for one in (*sellers, *alike[:1])}
+        return [one for one in (*bare, *alike) if re.sub(r"\D", "", one.printed.text) not in taken]
+
+    def _bare_vat_numbers(self) -> Iterator[tuple[Place, str | None]]:
         """With no known label, a VAT number shows by its shape. Below the head it is the seller's."""
         for cell in self.document.cells:
             for number in (cell.printed.part(*one.span()) for one in _VAT_NUMBER.finditer(cell.text)):
                 owner, _ = self._parties.owner(number)
-                if owner != BUYER and not any(map(number.overlaps, buyers)):
-                    is_sellers = owner == SELLER or not (owner or number.row in self._parties.head)
-                    yield Place(number, Tie.FITS if is_sellers else Tie.GUESS)
+                yield (
+                    Place(number, Tie.FITS if owner or number.row not in self._parties.head else Tie.GUESS),
+                    owner,
+                )
 
     def _currencies(self) -> list[Place]:
         """The total's own currency: on its line, on a line with its value or in its sum, or as stated."""
@@ -389,4 +402,5 @@ def _number_in(text: Printed) -> Printed | None:
 
 def _tax_id_in(text: Printed) -> Printed | None:
     found = _TAX_ID.match(text.text)
-    return text.part(*found.span(1)) if found and sum(map(str.isdigit, found[1])) >= 7 else None
+    is_id = found and sum(map(str.isdigit, found[1])) >= 7 and not re.match(r"\d+\.\d\d(?: |$)", found[1])
+    return text.part(*found.span(1)) if found and is_id else None

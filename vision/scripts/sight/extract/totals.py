@@ -204,6 +204,11 @@ class Audit:
             is_spare = bill.is_settled and is_earlier and not entry.meaning.strange_words
             if (is_larger and is_lone) or (is_spare and abs(entry.value) not in known):
                 yield _unclear(entry)
+        if not (bill.parts or bill.is_settled or any(Kind.TOTAL in one.kinds for one in bill.lines)):
+            # What is due may be what is left of a larger amount whose label we did not know.
+            above = (one for one in ledger.entries[: bill.line.index] if not one.in_prose)
+            larger = [one for one in above if abs(one.value) > max(known) and Kind.ASIDE not in one.kinds]
+            yield from map(_unclear, larger[-1:])
         for entry in below:
             if Kind.TIP in entry.kinds and not (entry.meaning.included or "%" in entry.row.text):
                 yield doubt_at("unexplained", f"{entry} follows it, and may have been added", entry.printed)

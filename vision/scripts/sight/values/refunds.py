@@ -32,7 +32,7 @@ _PRICE = r"(?<![\d.,])(?!20\d\d\.)\d+(?:[.,]\d{3})*[.,]\d\d(?![.\d])"  # no date
 _NEGATIVE = rf"(?<!\w)-(?:[^\d\s]{{1,3}} ?)?{_PRICE}|{_PRICE}-"
 _DENIAL = (
     r"\b(?:if|unless|where|when|ref|reference|your|per|no|not|non|keine?|"
-    r"sans|sin|pas|policy|within|days|trip|address)\b|不"
+    r"sans|sin|pas|policy|within|days|trip|address|suivant|selon|gemass|laut|lt|volgens|conform)\b|不"
 )
 _MOST_OTHER_WORDS = 2
 
