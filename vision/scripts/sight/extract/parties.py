@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from sight.extract.claims import Place, Tie
 from sight.extract.document import Cell, Document, Printed, Row
-from sight.extract.labels import read_label, vocabulary, words_of
+from sight.extract.labels import is_wordy, read_label, vocabulary, words_of
 from sight.values.currencies import find_signs
 
 SELLER, BUYER = "merchant", "buyer"
@@ -102,9 +103,13 @@ class Parties:
     def __init__(self, document: Document, head: Sequence[Row], expects_buyer: bool) -> None:
         self._document, self.head, self._expects_buyer = document, head, expects_buyer
         labelled = [party for cell in document.cells if (party := _under_heading(cell))]
-        # "To" on a payment slip names the seller, so it counts only where no plainer heading does.
+        # "To" on a payment slip names the seller, so it counts only in the head, with no plainer heading.
         plain = {party.role for party in labelled if not _is_vague(party.label)}
-        self._labelled = [party for party in labelled if not (_is_vague(party.label) and party.role in plain)]
+        self._labelled = [
+            one
+            for one in labelled
+            if not _is_vague(one.label) or (one.name.row in head and one.role not in plain)
+        ]
         self._others = self._unlabelled()
         sellers = self._with_heading(SELLER) or self._sellers()
         # The letterhead may be the buyer's, or an agent's.
@@ -125,7 +130,14 @@ class Parties:
             firms = (one for one in self._others if one.is_firm and one.name.cell in sender.block(2))
             if sender in owners and sender is not printed.cell and any(firms):
                 roles[sender] = BUYER, Tie.NAMED  # the address in the envelope's window stands under it
-        return roles[max(owners, key=lambda cell: cell.place.top)] if owners else (None, Tie.NAMED)
+        if owners:
+            return roles[max(owners, key=lambda cell: cell.place.top)]
+        # Of two blocks side by side, each may go on after an empty line.
+        for one, other in itertools.permutations(self._labelled if printed.row in self.head else (), 2):
+            is_below = 0 < printed.row.number - one.name.row.number <= _BLOCK_LINES
+            if one.name.row is other.name.row and is_below and one.name.cell.is_in_line_with(printed.cell):
+                return one.role, Tie.FITS
+        return None, Tie.NAMED
 
     def _unlabelled(self) -> list[Party]:
         """The names that start a block with no heading, and any firm's name further down in one."""
@@ -167,7 +179,10 @@ class Parties:
             return [Place(party.name, Tie.NAMED if party is best else Tie.ALLOWS) for party in signed]
         if not signed and (registered := self._registered_firm()):
             brands = [one for one in self._others[:1] if not one.has_address or one.has_contact]
-            return [Place(registered, Tie.NAMED), *(Place(one.name, Tie.ALLOWS) for one in brands)]
+            # In small print, a sentence may lead up to the name: "A branch of Acme Ltd".
+            is_plain = not any(word.islower() for word in registered.text.split()[:-1])
+            tie = Tie.NAMED if is_plain else Tie.FITS
+            return [Place(registered, tie), *(Place(one.name, Tie.ALLOWS) for one in brands)]
         first = next((party for party in self._others if party.name.row.number < _EDGE_ROWS), None)
         if first is None:
             return [Place(name, Tie.GUESS) for name in self._footer_names()[:1]]
@@ -177,10 +192,11 @@ class Parties:
         rivals = [one for one in rivals if one.key not in (first.key, firm.key)]
         rivals = [one for one in rivals if self._expects_buyer or one.name.cell not in first.lines]
         has_contact = first.has_contact
-        if first.is_addressed and not has_contact and len(rivals) == 1 and rivals[0].has_contact:
-            return [
-                Place(rivals[0].name, Tie.FITS)
-            ]  # the address stands level with the letterhead, or above it
+        # The buyer's address may stand level with the letterhead, or above it.
+        if not has_contact and len(rivals) == 1 and rivals[0].has_contact and first.is_addressed:
+            return [Place(rivals[0].name, Tie.FITS)]
+        if len(rivals) == 1 and rivals[0].name.row is first.name.row and rivals[0].is_firm > first.is_firm:
+            return [Place(one.name, Tie.GUESS) for one in (rivals[0], first)]
         has_buyer = any(party.role == BUYER for party in self._labelled)
         if rivals:
             is_larger = all(first.name.cell.height >= _LARGER * one.name.cell.height for one in rivals)
@@ -225,7 +241,10 @@ class Parties:
 
     def _signs_the_page(self, party: Party) -> bool:
         """Whether the name is also in the page's logo, its sender line, its web address or its footer."""
-        texts = (*_OWN_DOMAIN.findall(self._document.text), *(name.text for name in self._footer_names()))
+        foot = "".join(words_of(cell.text).replace(" ", "") for cell in self._foot())
+        firms = {one.key for one in self._others if one.is_firm and one.has_address and one.key in foot}
+        footer = self._footer_names() if len(firms) < 2 else []  # a payment slip names both parties
+        texts = (*_OWN_DOMAIN.findall(self._document.text), *(name.text for name in footer))
         if party.key in map(bare_name, texts) or (party.is_sender_line and self._expects_buyer):
             return True
         top = self._others[0]
@@ -247,11 +266,13 @@ class Parties:
         has_rival = any(own.isdisjoint(words_of(one.name.text).split()) or one.is_firm for one in heads)
         return names[0] if vocabulary("registration").spans(lines) and not has_rival else None
 
+    def _foot(self, page: int = 0) -> list[Cell]:
+        rows = self._document.pages[page].rows[-_EDGE_ROWS:] if self._document.pages else []
+        return [cell for row in rows if row not in self.head for cell in row.cells]
+
     def _footer_names(self, page: int = 0) -> list[Printed]:
         taken = {party.name.cell for party in self._labelled}
-        rows = self._document.pages[page].rows[-_EDGE_ROWS:] if self._document.pages else []
-        cells = (cell for row in rows if row not in self.head for cell in row.cells if cell not in taken)
-        names = filter(None, (_name_in(cell.printed) for cell in cells))
+        names = filter(None, (_name_in(cell.printed) for cell in self._foot(page) if cell not in taken))
         return [name for name in names if _is_a_firm(name.text) and not vocabulary("bank").spans(name.text)]
 
 
@@ -269,6 +290,8 @@ def _under_heading(cell: Cell) -> Party | None:
                 texts = [after]
             elif is_chinese and (named := _name_beside(cell)):
                 texts = [named]
+            elif right and right.below and cell.below and not is_wordy(cell.below.text):
+                texts = []  # it heads the column of a customer's number
             elif right and (is_chinese or not any(_name_in(one.printed) for one in lines[:1])):
                 texts = [right.printed, *(one.printed for one in lines)]
             else:
@@ -332,7 +355,8 @@ def _name_in(printed: Printed) -> Printed | None:
     is_label = is_label or find_signs(text) == [text.lower()]
     is_label = is_label or bool(vocabulary("heading").spans(text) or re.match(r" ?:", name.after))
     is_sentence = len(text.split()) > 3 and text[-1] in ".!?" and not text.split()[1][0].isupper()
-    is_place = _is_address(text) or _AFTER_A_TOWN.match(name.after)
+    is_street = text[-1].isdigit() and name.cell.after and _POSTCODE.match(name.cell.after.text)
+    is_place = _is_address(text) or is_street or _AFTER_A_TOWN.match(name.after)
     is_other = is_sentence or is_place or len(text.split()) > 6 or any(map(name.overlaps, name.row.dates))
     return None if is_label or is_other or (meaning.kinds and not meaning.strange_words) else name
 

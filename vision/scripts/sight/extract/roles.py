@@ -117,7 +117,10 @@ class Roles:
         """The words before it in its cell, or else a known label on its left or above it."""
         cell, row = printed.cell, printed.row
         start = max([cell.printed.start, *(one.end for one in row.dates if one.end <= printed.start)])
-        own = " ".join(row.text[start : printed.start].split()[-_LABEL_WORDS:]).strip(" :：")
+        words = [
+            one for one in row.text[start : printed.start].split() if not vocabulary("weekday").fill(one)
+        ]
+        own = " ".join(words[-_LABEL_WORDS:]).strip(" :：")
         if re.search(r"[^\W\d]{2}", own) or start > cell.printed.start:
             return own
         left = cell.beside(-1)
@@ -208,7 +211,8 @@ class Roles:
             if is_range and " / " in date.cell.text:  # "Order date / invoice date", then both
                 tier = 0
             elif part := next(filter(issued.end, last.split("/")), None):
-                tier = 3 if issued.fill(part) or len(last.split()) < 5 else 0
+                is_own = label in date.row.text or date.row not in items  # and not a payment's
+                tier = 3 if is_own and (issued.fill(part) or len(last.split()) < 5) else 0
             elif vocabulary("dated").fill(last) and (
                 date.row in numbered or (last == label and date.cell in under)
             ):
@@ -283,6 +287,11 @@ class Roles:
                 tiers.setdefault(tier, []).append(
                     Place(value, Tie.NAMED if tier > 1 else Tie.FITS, label.text)
                 )
+        for _, label, value in (
+            self._after(vocabulary("own_reference"), _number_in) if max(tiers, default=0) < 2 else ()
+        ):
+            if label.cell.before and vocabulary("invoice").fill(label.cell.before.text):  # under the title
+                tiers[1] = [Place(value, Tie.FITS, label.text)]
         return self._clearest(tiers)
 
     def _tax_ids(self, role: str) -> list[Place]:
@@ -295,7 +304,9 @@ class Roles:
             )
             found.get(owner, []).append(Place(value, tie, label.text))
         buyers = self._parties.places[BUYER]
-        if buyers and buyers[0].tie < Tie.FITS:  # it may stand in the block of either
+        numbers = {_digits(one.printed) for one, _ in self._bare_vat_numbers()}
+        has_two = len(numbers - {_digits(one.printed) for one in found[BUYER]}) > 1
+        if has_two or (buyers and buyers[0].tie < Tie.FITS):  # in the head, it may be that of either
             is_open = {one for one in found[None] if one.printed.row in self._parties.head}
             found[None] = [replace(one, tie=Tie.GUESS) if one in is_open else one for one in found[None]]
         places = found[role] + found[None] * (role == SELLER)
@@ -321,8 +332,8 @@ class Roles:
         bare = [
             one if owner == BUYER else replace(one, tie=Tie.GUESS) for one, owner in self._bare_vat_numbers()
         ]
-        taken = {re.sub(r"\D", "", one.printed.text) for one in (*sellers, *alike[:1])}
-        return [one for one in (*bare, *alike) if re.sub(r"\D", "", one.printed.text) not in taken]
+        taken = {_digits(one.printed) for one in (*sellers, *alike[:1])}
+        return [one for one in (*bare, *alike) if _digits(one.printed) not in taken]
 
     def _bare_vat_numbers(self) -> Iterator[tuple[Place, str | None]]:
         """With no known label, a VAT number shows by its shape. Below the head it is the seller's."""
@@ -398,6 +409,10 @@ def _number_in(text: Printed) -> Printed | None:
     number = number.part(0, len(number.text.rstrip("./")))
     is_amount = re.match(r",\d\d|%| ?[€$£]", number.after)
     return number if re.search(r"\d", number.text) and not is_amount else None
+
+
+def _digits(number: Printed) -> str:
+    return re.sub(r"\D", "", number.text)
 
 
 def _tax_id_in(text: Printed) -> Printed | None:
