@@ -10,7 +10,7 @@ from decimal import Decimal
 from sight.extract.claims import Tie
 from sight.extract.entries import Entry
 from sight.extract.labels import CHARGES, FINAL, SUMS, TAXES, Kind
-from sight.extract.ledger import Ledger
+from sight.extract.ledger import Ledger, Parts
 
 _LAST_ENTRIES = 30  # a total with no label is looked for only this far up, which bounds the work
 _MOST_TAXES = 12  # likewise for the lines of tax that are tried together
@@ -23,7 +23,7 @@ class Bill:
         self.ledger, self.value = ledger, value
         self.lines = ledger.having(value)
         self.line = max(self.lines, key=_as_a_total)
-        self.parts = ledger.all_parts(value)
+        self.parts = ledger.all_parts(self.lines)
         self.payment = ledger.payment(value)
         self.paying = self.payment.entries if self.payment else []
         self.is_settled = bool(self.payment and self.payment.labelled)
@@ -148,10 +148,16 @@ class Bill:
         groups = (group for count in (1, 2, 3) for group in itertools.combinations(lines, count))
         return next(filter(self._is_whole_tax, groups), ())
 
+    @functools.cached_property
+    def _sums(self) -> list[Parts]:
+        """The parts of each line by itself, as a summary and its details each add the tax."""
+        return [self.ledger.all_parts([one]) for one in dict.fromkeys((self.line, *self.lines))]
+
     def _is_whole_tax(self, lines: Sequence[Entry]) -> bool:
         tax = sum((one.value for one in lines), Decimal(0))
-        if added := [amount for one, amount in self.parts.items() if one in (*self.tax_lines, *lines)]:
-            return tax == sum(added)
+        for parts in self._sums:
+            if added := [amount for one, amount in parts.items() if one in (*self.tax_lines, *lines)]:
+                return tax == sum(added)
         if any(one.value * self.value < 0 for one in lines):
             return False
         if len(lines) == 1 and self.ledger.is_sum_of_taxes(lines[0]):

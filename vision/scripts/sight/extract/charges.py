@@ -67,7 +67,8 @@ def _subtotals(bill: Bill) -> list[Place]:
         one for one in found if one.value == net or one.index <= end or (one.beside and one.value != total)
     ]
     if whole := [one for one in found if one.value in (net, total) or _is_before_charges(bill, one)]:
-        whole.sort(key=lambda one: (one.value == total != net, bool(one.beside), one.index))
+        is_gross = bool(bill.taxes) and bill.parts.keys().isdisjoint(bill.taxes)  # prices include the tax
+        whole.sort(key=lambda one: ((is_gross or one.value == total) and one.value != net, bool(one.beside)))
         ties = itertools.chain([Tie.NAMED], itertools.repeat(Tie.ALLOWS))
         return [_place(bill, one, tie, one.value == net) for one, tie in zip(whole, ties)]
     # With no label of its own, it is the sum of the items to which the charges are added.

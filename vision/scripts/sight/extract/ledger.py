@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -55,10 +55,10 @@ class Ledger(Amounts):
         super().__init__(document, schema)
         self.parts = functools.cache(self._find_parts)
 
-    def all_parts(self, value: Decimal) -> Parts:
-        """The parts of the sums with this value, the parts of those that are sums, and so on."""
+    def all_parts(self, lines: Iterable[Entry]) -> Parts:
+        """The parts of these sums, the parts of those that are sums, and so on."""
         found: Parts = {}
-        waiting = self.having(value)
+        waiting = list(lines)
         while waiting:
             line = waiting.pop()
             # Lines below a payment may add up to it, but they are no parts of the bill.

@@ -162,7 +162,10 @@ class Parties:
             # A person may stand above their firm, with or without a legal form, and then either may be meant.
             firm = _name_in(party.lines[0].printed) if party.lines and not party.is_firm else None
             names = [party.name]
-            if firm and (_is_a_firm(firm.text) or (party.has_address and not party.is_whole)):
+            goes_on = party.has_address and not party.is_whole
+            if firm and (
+                _is_a_firm(firm.text) or (goes_on and not vocabulary("salutation").spans(firm.text))
+            ):
                 names.insert(0 if _is_a_firm(firm.text) else 1, firm)
             is_clear = (
                 party.has_address or party.is_firm or party.label in party.name.row.text or " " in party.label
@@ -215,7 +218,7 @@ class Parties:
         is_open = not (signed or (firm.is_firm and (tie or rivals)))
         if is_open and (self._expects_buyer or not first.has_address) and (footer := self._footer_names()):
             return [Place(footer[0], Tie.FITS), Place(first.name, Tie.GUESS)]
-        if tie is Tie.GUESS and not (first.has_address or firm.is_firm):
+        if tie is Tie.GUESS and not (firm.is_firm or (first.has_address and not first.is_addressed)):
             return []
         is_at_top = has_buyer and first.name.row.number < 2
         if self._expects_buyer and not (firm.is_firm or first.has_address or is_at_top):

@@ -163,7 +163,7 @@ class Audit:
         own = {*bill.lines, *bill.parts}
         theirs, ours = _currencies([entry]), _currencies(own)
         is_foreign = theirs and not theirs & ours and (ours or bill.is_settled)
-        is_apart = own.isdisjoint(self._ledger.all_parts(entry.value))
+        is_apart = own.isdisjoint(self._ledger.all_parts(self._ledger.having(entry.value)))
         return bool(is_foreign) and entry.index > bill.line.index and len(own) > 1 and is_apart
 
     def _is_outranked(self, rival: Entry) -> bool:
