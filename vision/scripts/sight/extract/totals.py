@@ -11,7 +11,7 @@ from dataclasses import replace
 from sight.extract.bills import Bill, read_bills
 from sight.extract.claims import Place, Tie, doubt_at
 from sight.extract.entries import Entry
-from sight.extract.labels import CHARGES, FINAL, SUMS, TAXES, Kind, vocabulary, words_of
+from sight.extract.labels import CHARGES, FINAL, SUMS, TAXES, Kind, read_label, vocabulary, words_of
 from sight.extract.ledger import Ledger
 from sight.ocr.page import InkKind
 from sight.values.currencies import find_currency, find_signs
@@ -19,6 +19,7 @@ from sight.values.refunds import names_a_refund, refund_heading, refund_reason, 
 from sight.values.status import FieldDoubt
 
 NEAR = 5  # rows: what would change a total is printed this close to it
+_PAYMENTS = {Kind.PAID, Kind.CHANGE}
 _PAGES = re.compile(r"(?i)\b(?:page|seite|pagina|blad|blatt)\W{0,3}\d+ ?(?:of|von|sur|van|de|/) ?(\d\d?)\b")
 
 
@@ -221,16 +222,8 @@ class Audit:
     def _is_harmless(self, entry: Entry) -> bool:
         """Whether an amount just below a total that no payment settles leaves it as it is."""
         bill = self.bill
-        if entry.kinds & {Kind.PAID, Kind.CHANGE}:
-            # A payment that does not match is the misread one, if nothing can stand between it and a sum.
-            first = next(one for one in bill.below if one.kinds & {Kind.PAID, Kind.CHANGE})
-            has_change = bool(self._ledger.of_kind(Kind.CHANGE))
-            is_cash = has_change or entry.value == round(entry.value)
-            # One guest's share is printed and then paid, and it is all that the guest spent.
-            is_share = any(one.value == entry.value and Kind.PAID not in one.kinds for one in bill.below)
-            is_partial = abs(entry.value) < abs(bill.value) and not (has_change or is_share)
-            is_next = bill.rows_to(first) == 1 and Kind.PAID in first.kinds
-            return is_partial or (bill.is_proved and is_cash and is_next)
+        if entry.kinds & _PAYMENTS:
+            return self._is_a_harmless_payment(entry)
         if entry.meaning.included or entry.beside or (Kind.RATED in entry.kinds and bill.is_proved):
             return True
         if entry.kinds & TAXES:
@@ -242,6 +235,23 @@ class Audit:
             return not any(entry in lines and not lines.isdisjoint(bill.lines) for lines in sums)
         is_sentence = entry.meaning.strange_words > 1 and len(entry.printed.before.split()) > 3
         return is_sentence or (not entry.kinds and self._is_a_tax_figure(entry))
+
+    def _is_a_harmless_payment(self, entry: Entry) -> bool:
+        """A part payment; or a misread one, if no other total can stand between it and a proved sum."""
+        bill, document = self.bill, self._ledger.document
+        has_change = bool(self._ledger.of_kind(Kind.CHANGE))
+        # One guest's share is printed and then paid, and it is all that the guest spent.
+        is_share = any(one.value == entry.value and not one.kinds & _PAYMENTS for one in bill.below)
+        if abs(entry.value) < abs(bill.value) and not (has_change or is_share):
+            return True
+        first = next(one for one in bill.below if one.kinds & _PAYMENTS)
+        last = next(one for one in reversed(bill.lines) if one.index <= first.index)
+        between = document.rows[document.position[last.row] + 1 : document.position[first.row]]
+        idle = {one.row for one in bill.below if not one.value}
+        is_next = all(row in idle or read_label(row.text, False).kinds == {Kind.PAID} for row in between)
+        tender = entry.value if Kind.PAID in first.kinds else abs(bill.value) + abs(first.value)
+        is_cash = tender == round(tender) or (has_change and Kind.PAID in first.kinds)
+        return bill.is_proved and is_cash and is_next and not is_share
 
     # What was not read
 
