@@ -119,13 +119,23 @@ def test_handwriting_is_told_from_large_print_of_the_same_colour():
     assert ink.kind is InkKind.PEN and ink.box.overlap(Box(306, 198, 365, 245)) > 0.8
 
 
+def on_paper(sheet):
+    grain = Image.frombytes("L", sheet.image.size, random.Random(1).randbytes(520 * 400)).convert("RGB")
+    sheet.image = Image.blend(sheet.image, grain, 0.04)
+    return sheet
+
+
+def test_a_wide_seven_is_not_taken_for_a_tick():
+    sheet = Sheet()
+    sheet.draw.line([(304, 200), (340, 202), (314, 244)], "navy", 2)
+    assert InkKind.PEN in kinds(on_paper(sheet).page())
+
+
 def test_a_tills_double_height_letter_is_no_handwriting():
     sheet, letter = Sheet(), Image.new("L", (90, 40), 255)
     ImageDraw.Draw(letter).text((4, 0), "B", 0, ImageFont.load_default(30))
     sheet.image.paste(letter.resize((60, 90)), (300, 220))
-    grain = Image.frombytes("L", sheet.image.size, random.Random(1).randbytes(520 * 400)).convert("RGB")
-    sheet.image = Image.blend(sheet.image, grain, 0.04)
-    assert InkKind.PEN not in kinds(sheet.page())
+    assert InkKind.PEN not in kinds(on_paper(sheet).page())
 
 
 @pytest.mark.parametrize(("paper", "ink"), [("#36d", "white"), ("yellow", "black"), ("#eee", "#333")])

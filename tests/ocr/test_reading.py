@@ -155,6 +155,12 @@ def test_small_amounts_raised_cents_and_a_tip_in_pen(open_reader, engine):
     assert [ink.kind for ink in pen.unread_ink] == ["pen", "pen"]
 
 
+@pytest.mark.corpus
+def test_a_bookkeepers_ticks_are_no_handwriting(open_reader, engine):
+    page = open_reader(engine).read(load(str(CORPUS / "receipts" / "sroie_073.jpg")))
+    assert "pen" not in [ink.kind for ink in page.unread_ink]
+
+
 def test_only_the_lines_at_some_boxes_are_read(open_reader, engine, draw):
     page = open_reader(engine).read_boxes(load(draw(TEXTS)), 1, [Box(100, 65, 105, 75)])
     assert texts(page) == ["Order 48213"]

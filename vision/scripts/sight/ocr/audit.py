@@ -36,6 +36,7 @@ _PEN_TALLER = 1.35  # than the usual word; a smaller hand cannot be told from pr
 _PEN_HEIGHT = 14  # in usual letters; taller is the paper's edge, or a drawing
 _LEAN = 0.12, 0.7  # of handwriting; print stands upright, and a chart's line lies flatter
 _EVEN, _DENSE = 0.88, 0.33  # of stretched print: its lowest letter against its tallest; its share of ink
+_TICK_WIDTH, _TICK_CROSSINGS = 0.7, 1.15  # of its height; for each column, with room for a ragged edge
 _PEN_HUE = 35  # levels by which a coloured pen's channels differ more than the print's do
 
 
@@ -314,7 +315,7 @@ class Audit:
             touched = [
                 words[at] for at in index.touching(box) if any(_crosses(a, words[at].box) for a in areas)
             ]
-            if self._is_by_hand(areas, touched):
+            if self._is_by_hand(areas, touched) and (touched or not all(map(self._is_a_tick, areas))):
                 yield from (UnreadInk(InkKind.PEN, box, word.box) for word in touched)
                 yield from [] if touched else [UnreadInk(InkKind.PEN, box, _NOWHERE)]
 
@@ -329,6 +330,12 @@ class Audit:
             chunk.is_plain and chunk.background > 110 and chunk.contrast >= max(60, self._least_contrast)
         )
         return is_clear and bool(widths) and median(widths) <= max(2, _PEN_WIDTH * box.height)
+
+    def _is_a_tick(self, area: Area) -> bool:
+        """A bookkeeper's tick crosses each column once. Of the digits, only a narrow 1 does."""
+        box, rows = area.box, chunk_at(self._image, area.box).bitmap
+        crossings = sum(count_bits(row & ~above) for above, row in zip([0, *rows], rows))
+        return box.width > _TICK_WIDTH * box.height and crossings <= _TICK_CROSSINGS * box.width
 
     def _is_by_hand(self, areas: list[Area], touched: list[PlacedText]) -> bool:
         box = Box.around(area.box for area in areas)
