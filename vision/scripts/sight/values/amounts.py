@@ -350,7 +350,7 @@ class _Affixes:
             if before.count(opening) == 1 == after.count(closing):
                 before, after = before.replace(opening, ""), after.replace(closing, "")
                 negative.append("brackets")
-        if before in ("-", "△", "▲", "负", "負", "(-)"):
+        if before in ("-", "△", "▲", "负", "負", "(-)", "-/-"):
             before = ""
             negative.append("minus")
         closed = re.fullmatch(r"/[-=]|(?P<no_cents>[.,]-{1,2}|,|--)", after)
