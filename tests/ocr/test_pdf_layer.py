@@ -82,6 +82,11 @@ def test_a_word_with_a_ligature_is_kept(open_reader):
     assert texts(page) == ["Head office"]
 
 
+def test_a_minus_sign_that_stands_apart_is_kept(open_reader):
+    page = open_reader(LAYER_ONLY).read(pdf(text(36.3, 108, "\\261 148.87")))
+    assert texts(page) == ["\N{EN DASH} 148.87"]
+
+
 def test_digits_that_the_layer_spells_otherwise_are_left_out(open_reader):
     page = open_reader(LAYER_ONLY).read(pdf(text(36, 108, "Total " + spelt("100", "999"))))
     assert texts(page) == ["Total"]
@@ -102,6 +107,7 @@ def test_close_lines_in_a_type_3_font_are_kept_apart(open_reader):
         text(36, 72, "secret") + "q 1 g 30 60 60 30 re f Q ",
         text(36, 72, "secret") + "q 1 g 30 60 60 30 re f Q " + text(36, 72, "public"),
         text(36, 72, "secret", "3 Tr") + text(36, 72, "public"),
+        text(36, 72, "secret") + "q 1 g 30 60 60 30 re f Q " + "BT /F 60 Tf 30 60 Td (COPY) Tj ET ",
         text(700, 72, "secret"),
     ],
 )

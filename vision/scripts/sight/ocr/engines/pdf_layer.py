@@ -62,7 +62,8 @@ class _Drawn:
         if not (letters in self._text or (symbols and is_here)):
             return None
         if runs and is_here:
-            box = min((box for box, _ in runs), key=lambda box: abs(box.top + box.bottom - top - bottom))
+            own = [box for box, text in runs if letters in _spelt_out(text)] or [box for box, _ in runs]
+            box = min(own, key=lambda box: abs(box.top + box.bottom - top - bottom))
             if not box.height / _OTHER_HEIGHT < bottom - top < box.height * _OTHER_HEIGHT:
                 return [left, box.top, right, box.bottom]
         return edges
@@ -128,7 +129,8 @@ def _has_print(grey: Image, word: PlacedText) -> bool:
     # Punctuation leaves gaps, so a part is two letters wide, or more in a word that has some.
     parts = max(1, len(word.text) // (2 if word.text.isalnum() else 4))
     cuts = [(right - left + 2) * number // parts for number in range(parts + 1)]
-    return all(any(row.count(STRONG, start, end) >= 3 for row in rows) for start, end in zip(cuts, cuts[1:]))
+    least = 3 if any(map(str.isalnum, word.text)) else 1  # a minus sign has no more edges than a bar
+    return all(any(row.count(STRONG, *part) >= least for row in rows) for part in zip(cuts, cuts[1:]))
 
 
 def _without_overprint(lines: list[Words]) -> list[Words]:
