@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 from sight.extract.claims import ATTACHMENT, Claim, Place, Tie, Witness, doubt_at
@@ -212,7 +213,8 @@ def _size(case: Case, hearing: Hearing) -> Iterator[FieldDoubt]:
         yield FieldDoubt("format", doubt)
     if field.type != "amount" or not printed or not case.value.strip("0.-"):
         return
-    if printed.is_guessed and not case.claims:
+    alike = hearing.roles.ledger.having(Decimal(case.value))
+    if printed.is_guessed and not case.claims and all(one.printed.is_guessed for one in alike):
         yield FieldDoubt("size", "no decimal mark was seen in it")
     elif "." not in case.value and not (case.is_exact or _is_whole(case, printed.text, hearing.roles)):
         yield FieldDoubt("size", "it has no decimal mark, so one may have been missed")

@@ -424,6 +424,8 @@ def _with_figures_joined(
 ) -> list[list[tuple[PlacedText, bool]]]:
     """Each cell's words, with cents joined to their figure, and whether the mark between was guessed."""
     found: list[list[tuple[PlacedText, bool]]] = []
+    has_tax_class = len(cells) > 1 and re.fullmatch("[A-Z]{1,2}", joined(cells[-1]).text)
+    final = cells[-2 if has_tax_class else -1]
     for cell in cells:
         if not (found and cell[0].text.startswith(":")):  # a colon ties a value to its label
             found.append([])
@@ -439,7 +441,7 @@ def _with_figures_joined(
             ends_a_label = not re.search(
                 r"\d(?: \S+$|:\d)", " ".join(w.text for one in found for w, _ in one)
             )
-            is_last = ends_a_label and cell is cells[-1] and word.box == cell[-1].box
+            is_last = ends_a_label and cell is final and word.box == cell[-1].box
             if not last or page.view or word.box.left - last.box.right > 1.5 * word.box.height:
                 found[-1].append((word, False))
             elif _SPLIT_AT_THE_MARK.fullmatch(pair) and word.confidence != 1:
