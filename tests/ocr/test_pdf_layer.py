@@ -87,6 +87,12 @@ def test_a_minus_sign_that_stands_apart_is_kept(open_reader):
     assert texts(page) == ["\N{EN DASH} 148.87"]
 
 
+def test_small_print_that_runs_up_the_margin_is_whole(open_reader):
+    margin = "BT /F 6 Tf 0 1 -1 0 20 10 Tm (Zelio Telecommunications SAS) Tj ET "
+    words = open_reader(LAYER_ONLY).read(pdf(margin)).words
+    assert {word.text for word in words} == {"Zelio", "Telecommunications", "SAS"}
+
+
 def test_digits_that_the_layer_spells_otherwise_are_left_out(open_reader):
     page = open_reader(LAYER_ONLY).read(pdf(text(36, 108, "Total " + spelt("100", "999"))))
     assert texts(page) == ["Total"]

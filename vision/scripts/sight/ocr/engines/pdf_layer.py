@@ -124,6 +124,9 @@ def _area_of_letter(word: PlacedText) -> float:
 def _has_print(grey: Image, word: PlacedText) -> bool:
     """Each part of its box has the edges of letters, and no part is blank or under a bar."""
     left, top, right, bottom = word.box
+    if len(word.text) > 2 and word.box.height > 1.5 * word.box.width:  # it runs up a margin
+        grey = ops.transpose(ops.crop(grey, word.box.padded(2).clamped(*grey.size)))
+        left, top, right, bottom = 2, 2, *(side - 2 for side in grey.size)
     inset = (bottom - top) // 4 if word.text.isalnum() else 0
     rows = [edge_levels(row[max(0, left - 2) : right]) for row in grey.rows[top + inset : bottom - inset]]
     # Punctuation leaves gaps, so a part is two letters wide, or more in a word that has some.
