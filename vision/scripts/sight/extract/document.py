@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -357,6 +357,19 @@ class Document:
         self.figures = [figure for row in self.rows for figure in row.figures]
         self.locale = self._detect(given)
         self.position = {row: number for number, row in enumerate(self.rows)}
+
+    def values_after(
+        self, labels: Phrases, value_in: Callable[[Printed], Printed | None]
+    ) -> Iterator[tuple[Printed, Printed, Printed]]:
+        """Each value that follows one of `labels`, with what stands before the label, and the label."""
+        for cell in self.cells:
+            for before, label, after in cell.labelled(labels):
+                near = [one.printed.part(0) for one in (cell.beside(1), label.cell_below) if one]
+                if cell.after and not is_wordy(cell.after.text.replace("-", "0")):
+                    near.reverse()  # in a column of labels, the next line would be a label too
+                is_bare = not words_of(after.text) or ("/" in cell.text and labels.fill(cell.text))
+                if value := next(filter(None, map(value_in, near if is_bare else [after])), None):
+                    yield before, label, value
 
     def find(self, text: str, slips: int = 0) -> list[Printed]:
         """Each place that holds `text`, apart from case, accents, spaces and punctuation. It may wrap."""

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from sight.extract.charges import amount_places
 from sight.extract.claims import Place, Tie, doubt_at, illegible
 from sight.extract.document import GAP, Document, Printed
 from sight.extract.entries import Entry
-from sight.extract.labels import Kind, Phrases, is_wordy, read_label, vocabulary, words_of
+from sight.extract.labels import Kind, is_wordy, read_label, vocabulary, words_of
 from sight.extract.ledger import Ledger
 from sight.extract.parties import BUYER, SELLER, Parties
 from sight.extract.schema import FIGURES, Field, Schema
+from sight.extract.tax_ids import TaxIds
 from sight.extract.totals import audit_totals, total_places
 from sight.values.currencies import currencies_of_sign, find_currency, find_signs
 from sight.values.refunds import refund_heading
@@ -26,14 +26,6 @@ _LABEL_WORDS = 7  # of the words before a value, only so many can be its label
 _NUMBER = re.compile(
     r"(?i:(?:n[°º]|(?:n[or]|number|nummer|num[eé]ro)\b)[\s.:°#]*)?"
     r"((?:[A-Z]{1,4}[ -]{1,3})?[\w./-]*\d[\w./-]*(?: (?:[-/] )?\d[\w./-]*)*)"
-)
-_TAX_ID = re.compile(
-    r"(?:[^\d:：]{0,25}[:：] ?|\W*(?i:n[or°]|id|number|client)\W+)?"
-    r"((?:[A-Z]{2,3}[ -]?)?[A-Z]?\d[\dA-Z]*(?:[ ./-](?:\d[\dA-Z]*|B\.?\d\d|RT ?\d{4}))*)(?![\w%])"
-)
-_VAT_NUMBER = re.compile(
-    r"\b(?:(?:DE|GB|CHE)[ -]?(?:\d[ .]?){8}|ATU ?\d{7}|FR ?(?:\d ?){10}"
-    r"|BE ?[01](?:[ .]?\d){8}|NL ?[\d .]{9,12}B\d)\d(?! ?\d)"
 )
 _PERIOD = re.compile(r"(?:(?:0?\d|1[012])[-/.])?20[1-3]\d")  # after a title, 04/2023 may be the month billed
 # "Paris, le" and "Fait à Paris le", but not "Commandé le".
@@ -65,7 +57,7 @@ class Roles:
         elif usual in (SELLER, BUYER):
             found = self._parties.places[usual]
         elif usual in _TAX_IDS:
-            found = self._tax_ids(_TAX_IDS[usual])
+            found = TaxIds(self.document, self._parties).places(_TAX_IDS[usual])
         elif usual == "invoice_number":
             found = self._invoice_numbers
         else:
@@ -95,7 +87,7 @@ class Roles:
     def references(self) -> list[str]:
         """The numbers by which the document names itself or its order."""
         found = [one.printed for one in self._invoice_numbers]
-        found += [value for _, _, value in self._after(vocabulary("reference"), _number_in)]
+        found += [value for _, _, value in self.document.values_after(vocabulary("reference"), _number_in)]
         return list(dict.fromkeys(one.text for one in found if len(one.text) > 3))[:_MOST_REFERENCES]
 
     @functools.cached_property
@@ -117,10 +109,8 @@ class Roles:
         """The words before it in its cell, or else a known label on its left or above it."""
         cell, row = printed.cell, printed.row
         start = max([cell.printed.start, *(one.end for one in row.dates if one.end <= printed.start)])
-        words = [
-            one for one in row.text[start : printed.start].split() if not vocabulary("weekday").fill(one)
-        ]
-        own = " ".join(words[-_LABEL_WORDS:]).strip(" :：")
+        lead = [one for one in row.text[start : printed.start].split() if not vocabulary("weekday").fill(one)]
+        own = " ".join(lead[-_LABEL_WORDS:]).strip(" :：")
         if re.search(r"[^\W\d]{2}", own) or start > cell.printed.start:
             return own
         left = cell.beside(-1)
@@ -141,19 +131,6 @@ class Roles:
                 return words
         return left.text if left and is_wordy(left.text) and not re.search(r"\d", left.text) else ""
 
-    def _after(
-        self, labels: Phrases, value_in: Callable[[Printed], Printed | None]
-    ) -> Iterator[tuple[Printed, Printed, Printed]]:
-        """Each value that follows one of `labels`, with what stands before the label, and the label."""
-        for cell in self.document.cells:
-            for before, label, after in cell.labelled(labels):
-                near = [one.printed.part(0) for one in (cell.beside(1), label.cell_below) if one]
-                if cell.after and not is_wordy(cell.after.text.replace("-", "0")):
-                    near.reverse()  # in a column of labels, the next line would be a label too
-                is_bare = not words_of(after.text) or ("/" in cell.text and labels.fill(cell.text))
-                if value := next(filter(None, map(value_in, near if is_bare else [after])), None):
-                    yield before, label, value
-
     def _labelled(self, field: Field) -> list[Place]:
         """The values beside a field's own labels. A label in a long sentence only suggests its value."""
         places = []
@@ -169,7 +146,7 @@ class Roles:
                 ]
         if places or field.type in ("choice", "date"):
             return places
-        for before, name, value in self._after(field.labels, lambda text: text):
+        for before, name, value in self.document.values_after(field.labels, lambda text: text):
             is_caption = re.match(r" ?[:：]|\W*$", name.after) and field.is_label(f"{before} {name}")
             if is_caption and self.key(field, value.text) and not value.cell.text.endswith(":"):
                 is_clear = field.label_needed and value.row is name.row
@@ -208,14 +185,13 @@ class Roles:
             last = re.split(r"\S*\d\S*", label)[-1]
             is_range = any(one != date and one.cell is date.cell for one in date.row.dates)
             is_other = vocabulary("due_date").spans(last) or any(one.is_label(last) for one in others)
+            is_numbered = date.row in numbered or (last == label and date.cell in under)
             if is_range and " / " in date.cell.text:  # "Order date / invoice date", then both
                 tier = 0
             elif part := next(filter(issued.end, last.split("/")), None):
                 is_own = label in date.row.text or date.row not in items  # and not a payment's
                 tier = 3 if is_own and (issued.fill(part) or len(last.split()) < 5) else 0
-            elif vocabulary("dated").fill(last) and (
-                date.row in numbered or (last == label and date.cell in under)
-            ):
+            elif vocabulary("dated").fill(last) and is_numbered:
                 # No higher, as a reminder or a credit note quotes its invoice so.
                 tier, label = 2, last.strip()
             elif is_other or field.is_label(last) is False or (is_range and not field.labels.fill(last)):
@@ -251,7 +227,7 @@ class Roles:
         """A number after words such as "Invoice no", else after the title, else after a bare "No"."""
         tiers: dict[int, list[Place]] = {}
         for group in ("invoice_number", "invoice", "number"):
-            for before, label, value in self._after(vocabulary(group), _number_in):
+            for before, label, value in self.document.values_after(vocabulary(group), _number_in):
                 lead = re.split(r"(?i)\d\S*|[-–,¦]|\bn[or]\b(?!.*/)", before.text)[-1]
                 # "Factuur nr. / Invoice no." is one label in two languages.
                 is_plain = any(vocabulary(one).fill(lead) for one in ("title_word", "invoice_number"))
@@ -287,63 +263,11 @@ class Roles:
                 tiers.setdefault(tier, []).append(
                     Place(value, Tie.NAMED if tier > 1 else Tie.FITS, label.text)
                 )
-        for _, label, value in (
-            self._after(vocabulary("own_reference"), _number_in) if max(tiers, default=0) < 2 else ()
-        ):
-            if label.cell.before and vocabulary("invoice").fill(label.cell.before.text):  # under the title
+        for _, label, value in self.document.values_after(vocabulary("own_reference"), _number_in):
+            is_under_the_title = label.cell.before and vocabulary("invoice").fill(label.cell.before.text)
+            if is_under_the_title and max(tiers, default=0) < 2:
                 tiers[1] = [Place(value, Tie.FITS, label.text)]
         return self._clearest(tiers)
-
-    def _tax_ids(self, role: str) -> list[Place]:
-        """A tax number is the buyer's if its label or its block says so. Only the seller must give one."""
-        found: dict[str | None, list[Place]] = {SELLER: [], BUYER: [], None: []}
-        for before, label, value in self._after(vocabulary("merchant_tax_id"), _tax_id_in):
-            words = f"{re.split('[-:¦]', before.text)[-1]} {label} {label.after.partition(value.text)[0]}"
-            owner, tie = (
-                (BUYER, Tie.NAMED) if vocabulary("buyer_tax_id").spans(words) else self._parties.owner(value)
-            )
-            found.get(owner, []).append(Place(value, tie, label.text))
-        buyers = self._parties.places[BUYER]
-        numbers = {_digits(one.printed) for one, _ in self._bare_vat_numbers()}
-        has_two = len(numbers - {_digits(one.printed) for one in found[BUYER]}) > 1
-        if has_two or (buyers and buyers[0].tie < Tie.FITS):  # in the head, it may be that of either
-            is_open = {one for one in found[None] if one.printed.row in self._parties.head}
-            found[None] = [replace(one, tie=Tie.GUESS) if one in is_open else one for one in found[None]]
-        places = found[role] + found[None] * (role == SELLER)
-        if not places and role == BUYER:
-            return self._second_tax_ids(found[None])[:1]
-        places = [
-            one for one in places if one.printed.text[:2].isalpha()
-        ] or places  # a VAT number comes first
-        if not places:
-            bare = self._bare_vat_numbers()
-            return [
-                one
-                for one, owner in bare
-                if owner != BUYER and not any(one.printed.overlaps(other.printed) for other in found[BUYER])
-            ]
-        is_known = buyers or found[BUYER] or found[SELLER] or len(places) > 1
-        return places if is_known else [replace(one, tie=Tie.FITS) for one in places]
-
-    def _second_tax_ids(self, unowned: list[Place]) -> list[Place]:
-        """A number of the same kind as the seller's, but another, is likely the buyer's."""
-        sellers = self._tax_ids(SELLER)[:1]
-        alike = [replace(one, tie=Tie.GUESS) for one in unowned if one.label == unowned[0].label]
-        bare = [
-            one if owner == BUYER else replace(one, tie=Tie.GUESS) for one, owner in self._bare_vat_numbers()
-        ]
-        taken = {_digits(one.printed) for one in (*sellers, *alike[:1])}
-        return [one for one in (*bare, *alike) if _digits(one.printed) not in taken]
-
-    def _bare_vat_numbers(self) -> Iterator[tuple[Place, str | None]]:
-        """With no known label, a VAT number shows by its shape. Below the head it is the seller's."""
-        for cell in self.document.cells:
-            for number in (cell.printed.part(*one.span()) for one in _VAT_NUMBER.finditer(cell.text)):
-                owner, _ = self._parties.owner(number)
-                yield (
-                    Place(number, Tie.FITS if owner or number.row not in self._parties.head else Tie.GUESS),
-                    owner,
-                )
 
     def _currencies(self) -> list[Place]:
         """The total's own currency: on its line, on a line with its value or in its sum, or as stated."""
@@ -352,7 +276,9 @@ class Roles:
             lines = [one for one in bill.lines if one.kinds & {Kind.TOTAL, Kind.DUE, Kind.PAID}]
             entries = [bill.line, *lines, *bill.parts, *bill.lines, *bill.balances]
         signs = [sign for entry in entries for sign in self._signs_of(entry)]
-        stated = self._after(vocabulary("currency"), lambda text: next(iter(self._signs(text)), None))
+        stated = self.document.values_after(
+            vocabulary("currency"), lambda text: next(iter(self._signs(text)), None)
+        )
         # Where the total has a sign, a currency named elsewhere can only say which one that is.
         own = currencies_of_sign(signs[0].text.lower()) if signs else None
         signs += [sign for _, _, sign in stated if not own or find_currency(sign.text) in own]
@@ -409,13 +335,3 @@ def _number_in(text: Printed) -> Printed | None:
     number = number.part(0, len(number.text.rstrip("./")))
     is_amount = re.match(r",\d\d|%| ?[€$£]", number.after)
     return number if re.search(r"\d", number.text) and not is_amount else None
-
-
-def _digits(number: Printed) -> str:
-    return re.sub(r"\D", "", number.text)
-
-
-def _tax_id_in(text: Printed) -> Printed | None:
-    found = _TAX_ID.match(text.text)
-    is_id = found and sum(map(str.isdigit, found[1])) >= 7 and not re.match(r"\d+\.\d\d(?: |$)", found[1])
-    return text.part(*found.span(1)) if found and is_id else None

@@ -245,7 +245,7 @@ class Audit:
         if abs(entry.value) < abs(bill.value) and not (has_change or is_share):
             return True
         first = next(one for one in bill.below if one.kinds & _PAYMENTS)
-        last = next(one for one in reversed(bill.lines) if one.index <= first.index)
+        last = next(one for one in reversed(bill.lines) if one.index < first.index)
         between = document.rows[document.position[last.row] + 1 : document.position[first.row]]
         idle = {one.row for one in bill.below if not one.value}
         is_next = all(row in idle or read_label(row.text, False).kinds == {Kind.PAID} for row in between)
