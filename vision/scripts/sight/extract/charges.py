@@ -10,10 +10,10 @@ from sight.extract.bills import Bill
 from sight.extract.claims import Place, Tie, doubt_at, illegible
 from sight.extract.entries import Entry
 from sight.extract.labels import SUMS, TAXES, Kind, vocabulary
-from sight.extract.totals import NEAR, Audit
+from sight.extract.totals import NEAR, TotalAudit
 
 
-def amount_places(audit: Audit, kind: Kind) -> list[Place]:
+def amount_places(audit: TotalAudit, kind: Kind) -> list[Place]:
     """Where the amount of this kind is printed, with the doubts that it shares with the total."""
     bill, ledger, position = audit.bill, audit.bill.ledger, audit.bill.ledger.document.position
     finder = {Kind.SUBTOTAL: _subtotals, Kind.PAID: _tenders, Kind.DUE: _balances}.get(kind)

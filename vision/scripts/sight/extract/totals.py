@@ -23,7 +23,7 @@ _PAYMENTS = {Kind.PAID, Kind.CHANGE}
 _PAGES = re.compile(r"(?i)\b(?:page|seite|pagina|blad|blatt)\W{0,3}\d+ ?(?:of|von|sur|van|de|/) ?(\d\d?)\b")
 
 
-class Audit:
+class TotalAudit:
     """What on the page speaks against a bill's total. `is_credit` is an attachment's word."""
 
     def __init__(self, bill: Bill, is_credit: bool) -> None:
@@ -329,14 +329,14 @@ class Audit:
             yield doubt_at("size", f"its sign is not that of {opposite[-1]}", opposite[-1].printed)
 
 
-def audit_totals(ledger: Ledger, is_credit: bool) -> list[Audit]:
+def audit_totals(ledger: Ledger, is_credit: bool) -> list[TotalAudit]:
     """An audit of each amount that may be the total, the likeliest first."""
     return sorted(
-        (Audit(bill, is_credit) for bill in read_bills(ledger)), key=lambda one: one.rank, reverse=True
+        (TotalAudit(bill, is_credit) for bill in read_bills(ledger)), key=lambda one: one.rank, reverse=True
     )
 
 
-def total_places(audits: Sequence[Audit]) -> list[Place]:
+def total_places(audits: Sequence[TotalAudit]) -> list[Place]:
     """The likeliest total, then each rival with what speaks against it."""
     if not audits:
         return []
