@@ -336,6 +336,8 @@ def _name_in(printed: Printed) -> Printed | None:
                 printed = after
     for _, _, after in printed.cell.labelled(vocabulary("on_behalf")):
         printed = after if after.start > printed.start else printed
+    if emblem := re.match(r"[^\w\s] ", printed.text):  # of a logo that is set in type
+        printed = printed.part(emblem.end())
     cuts = [printed.part(0, found.start()) for found in _SEPARATOR.finditer(printed.text)]
     firms = [one for one in cuts if _is_a_firm(one.text) and not re.search(r"\d{3}", one.text)]
     firms = [
