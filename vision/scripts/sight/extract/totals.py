@@ -104,7 +104,7 @@ class TotalAudit:
         if (
             own
             and own.labelled
-            and bill.is_settled
+            and (bill.is_settled or own.change)
             and not {rival, *own.entries} & {*bill.paying, *bill.parts}
         ):
             return True
@@ -126,7 +126,7 @@ class TotalAudit:
     def _is_a_part(self, rival: Entry) -> bool:
         """A sum so far, a section's total, or an item with "total" in its name."""
         bill, strange_words = self.bill, rival.meaning.strange_words
-        is_within = rival.index >= bill.start or strange_words > 1
+        is_within = (rival.index >= bill.start and rival.row is not bill.line.row) or strange_words > 1
         is_part = rival.value in bill.parts.values() or (is_within and abs(rival.value) < abs(bill.value))
         is_above = rival.index < bill.line.index
         if (is_above and (is_part or rival.beside)) or (is_part and strange_words):

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import re
+import string
 import unicodedata
 from collections.abc import Iterator, Sequence
 
@@ -27,6 +30,8 @@ _QUOTE = (
     r"\b(?:pro ?forma|quote|quotation|estimate|draft|angebot|kostenvoranschlag|devis|presupuesto|cotizacion|"
     r"orcamento|preventivo|offerte?)\b|見積|报价|報價|견적"
 )
+_TITLE = re.compile(f"{_REFUND}|{_VOID}")
+_MENDED_LENGTHS = range(8, 20)  # a shorter word is one letter away from too many others
 _TITLE_LINES = 8
 _PRICE = r"(?<![\d.,])(?!20\d\d\.)\d+(?:[.,]\d{3})*[.,]\d\d(?![.\d])"  # no date, and no 2024.15
 _NEGATIVE = rf"(?<!\w)-(?:[^\d\s]{{1,3}} ?)?{_PRICE}|{_PRICE}-"
@@ -63,7 +68,18 @@ def _headings(lines: Sequence[str]) -> Iterator[tuple[int, str]]:
     """Each cell with its line's number. Words beside a price, or above a negative one, are about one item."""
     for number, (line, following) in enumerate(zip(lines, [*lines[1:], ""])):
         if not (re.search(_PRICE, line) or re.search(_NEGATIVE, following)):
-            yield from ((number, cell.strip()) for cell in line.split("|"))
+            yield from ((number, _mended(cell.strip())) for cell in line.split("|"))
+
+
+@functools.lru_cache(maxsize=1024)
+def _mended(cell: str) -> str:
+    """The title that a long word is but for one misread letter. Engines with no "ü" read "ii" or "ti"."""
+    word = _words(cell)
+    if not (word.isalpha() and word.isascii() and len(word) in _MENDED_LENGTHS) or _TITLE.fullmatch(word):
+        return cell
+    swaps = itertools.product(re.finditer("[it]i|.", word), string.ascii_lowercase)
+    spellings = (word[: found.start()] + letter + word[found.end() :] for found, letter in swaps)
+    return next(filter(_TITLE.fullmatch, spellings), cell)
 
 
 def _words(label: str) -> str:
