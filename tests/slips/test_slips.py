@@ -37,6 +37,8 @@ def test_no_slip_is_verified(tmp_path):
         ("marketplace", 90109, "relabelled_decoy"),
         ("two_receipts", 90075, "decoy"),
         ("overdue_copy", 91032, "swapped_columns"),
+        ("energy_settlement", 97125, "decoy"),
+        ("rupiah", 97210, "shifted_rows"),
     ]
     plans = [plan(*cases(tmp_path, seed, 1, [kind]), 1, [slip]) for kind, seed, slip in sample]
     runs = list(run_all(plans, {"VISION_OCR": "tesseract"}, tmp_path / "home"))

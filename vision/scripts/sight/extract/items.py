@@ -44,7 +44,11 @@ def item_places(items: Sequence[Item], roles: Roles) -> list[Places]:
         start = max((roles.document.position[one.row] + 1 for one in _pieces(names[-1][1])), default=start)
     # The figures stand beside all the names, below them all or above them all.
     layouts = [_with_figures(items, names, roles, step) for step in (1, -1)]
-    best = max(layouts, key=lambda rows: sum(place.tie for place in _all(rows)))
+    # The one that gives more names an amount is the page's, even if the form agrees better with the other.
+    amount = [name for name, field in roles.schema.item_fields.items() if field.type == "amount"][-1:]
+    priced = [sum(bool(row.get(name)) for row in rows for name in amount) for rows in layouts]
+    fullest = (rows for rows, count in zip(layouts, priced) if count == max(priced))
+    best = max(fullest, key=lambda rows: sum(place.tie for place in _all(rows)))
     # On a skewed page each amount may have slipped to the next name, which leaves one with no name at all.
     taken = {place.printed.row for place in _all(best) if place.tie}
     bare = (one.row for one in (roles.bill.parts if roles.bill else ()) if not (one.kinds or one.label))

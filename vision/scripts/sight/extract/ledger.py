@@ -67,6 +67,8 @@ class Ledger(Amounts):
                 sums = [
                     one for one in self.having(entry.value) if one.kinds & SUMS and not self.movements(one)
                 ]
+                if Kind.SUBTOTAL in line.kinds:  # a taxed sum equals one of its items only by chance
+                    sums = [one for one in sums if not self.is_taxed(one)]
                 waiting += sums or [entry] * (entry is [*parts][-1] and not entry.beside)
                 found[entry] = parts[entry]
         return dict(sorted(found.items(), key=lambda part: -part[0].index))
