@@ -164,7 +164,8 @@ def _tenders(bill: Bill) -> list[Place]:
         is_clear = tenders[0].kinds and (is_made or not bill.ledger.is_invoice)
         return [_place(bill, tenders[0], Tie.NAMED if is_clear else Tie.FITS)]
     paid = bill.ledger.of_kind(Kind.PAID)
-    rests = {abs(bill.value) - abs(one.value) for one in bill.ledger.of_kind(Kind.DUE)}
+    # What is left is owed, or else was paid over.
+    rests = {abs(bill.value) + sign * one.value for one in bill.ledger.of_kind(Kind.DUE) for sign in (1, -1)}
     if deposits := [one for one in paid if abs(one.value) in rests]:
         return [_place(bill, deposits[0], Tie.NAMED, proved=True)]
     paid = [one for one in paid if one.index >= bill.line.index]

@@ -257,7 +257,8 @@ def _ways_to_count(entry: Entry, step: int) -> tuple[Decimal, ...]:
     if Kind.DISCOUNT in entry.kinds and not entry.meaning.strange_words:
         return (-abs(entry.value),)
     is_vague = not entry.kinds and not entry.beside and step < 2
-    is_either = is_vague or entry.kinds & {Kind.ROUNDING, Kind.RATED, Kind.PAID, Kind.DISCOUNT}
+    may_deduct = entry.kinds & {Kind.ROUNDING, Kind.RATED, Kind.PAID, Kind.DISCOUNT}
+    is_either = is_vague or entry.meaning.on_account or may_deduct
     return (entry.value, -abs(entry.value)) if is_either else (entry.value,)
 
 
