@@ -39,6 +39,9 @@ def test_no_slip_is_verified(tmp_path):
         ("overdue_copy", 91032, "swapped_columns"),
         ("energy_settlement", 97125, "decoy"),
         ("rupiah", 97210, "shifted_rows"),
+        ("withholding", 98140, "shifted_rows"),
+        ("cut", 98027, "false_label"),
+        ("advance_invoice", 98186, "invented_value"),
     ]
     plans = [plan(*cases(tmp_path, seed, 1, [kind]), 1, [slip]) for kind, seed, slip in sample]
     runs = list(run_all(plans, {"VISION_OCR": "tesseract"}, tmp_path / "home"))

@@ -148,6 +148,8 @@ def _charges(bill: Bill, kind: Kind) -> list[Place]:
         is_clear = not one.meaning.strange_words if first_sum is None else one.index > first_sum
         is_counted = one in (*bill.parts, *bill.paying) or not one.value
         tie = Tie.NAMED if (is_clear and is_counted) or len(lines) > 1 else Tie.FITS
+        if bill.is_proved and not is_counted and one.index < bill.start:
+            tie = Tie.GUESS  # it stands above all that the total adds up
         places.append(_place(bill, one, tie if is_clear or kind is Kind.DISCOUNT else Tie.ALLOWS))
     return [one for one in places if one.tie is not Tie.ALLOWS] or places
 

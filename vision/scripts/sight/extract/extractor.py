@@ -22,6 +22,7 @@ from sight.extract.document import SURE, Page, Printed
 from sight.extract.embedded import AttachmentError, find_codes, parse_codes, read_attachment
 from sight.extract.forms import Form, fills_in_the_decoy, parse_answer, question
 from sight.extract.judging import Evidence, Judgement, judge, portable_rules, under_review
+from sight.extract.labels import SUMS
 from sight.extract.schema import FIGURES, Schema
 from sight.model.reply import Reply
 from sight.ocr.matching import edit_distance
@@ -336,7 +337,8 @@ def _with_second_opinions(job: _Job, judged: Judgement) -> Judgement:
     for case, printed in unsettled:
         trial = amended(printed, case.text, borrowed=True)
         if bill := job.judge(replace(trial, tables=())).roles.bill:
-            counted = (entry.printed.box for entry in (*bill.lines, *bill.parts, *bill.paying))
+            sums = (one for one in bill.lines if one is bill.line or one.kinds & SUMS)
+            counted = (entry.printed.box for entry in (*sums, *bill.parts, *bill.paying))
             job.evidence = trial if bill.is_proved and printed.box in counted else job.evidence
     return judged if job.evidence is before else job.judge()
 

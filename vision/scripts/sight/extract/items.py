@@ -154,9 +154,10 @@ def _cells(item: Item, rows: Sequence[Row], roles: Roles) -> Places:
             continue
         same = found[name]
         if name in last_name:
-            prices = [
-                one for one in same if name in agreeing and not _is_count(one)
-            ]  # a count of 5 is no 5.00
+            # A count of 5 is no 5.00, and one figure is not both the price for one and the row's total.
+            prices = [one for one in same if name in agreeing and not _is_count(one)]
+            twins = [one for one in keys if fields[one].type == "amount" and keys[one] == keys.get(name)]
+            prices = prices[len(twins) - 1 :]
             ends = amounts if name in agreeing else amounts[-1:] + amounts[:1]
             fitting = [one for one in same if one in prices or any(map(one.overlaps, ends))]
             fitting = fitting[-1:] if amounts or name in agreeing else []
