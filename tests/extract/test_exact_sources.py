@@ -125,3 +125,12 @@ def test_a_real_attachment_is_read_with_no_model(run):
     record = run("extract", path, "--schema", "invoice", env=env).json
     assert (record["fields"]["total"]["value"], record["fields"]["total"]["status"]) == ("215.14", "verified")
     assert len(record["items"]) == 4
+
+
+@pytest.mark.corpus
+def test_a_fapiao_in_type_3_fonts_is_read_from_its_own_text(run):
+    env = {"VISION_BASE_URL": None, "VISION_MODEL": None, "VISION_OCR": "pdf"}
+    fields = run("extract", CORPUS / "reports" / "fapiao.pdf", "--schema", "invoice", env=env).json["fields"]
+    verified = {name: one["value"] for name, one in fields.items() if one["status"] == "verified"}
+    truth = {"merchant": "白鹭样本文具有限公司", "subtotal": "200.00", "tax": "26.00", "total": "226.00"}
+    assert truth.items() <= verified.items() and "total_in_words" in verified

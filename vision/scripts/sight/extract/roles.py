@@ -147,7 +147,8 @@ class Roles:
         if places or field.type in ("choice", "date"):
             return places
         for before, name, value in self.document.values_after(field.labels, lambda text: text):
-            is_caption = re.match(r" ?[:：]|\W*$", name.after) and field.is_label(f"{before} {name}")
+            is_closed = re.match(r" ?[:：]|\W*$", name.after) or name.text.endswith(")")
+            is_caption = is_closed and field.is_label(f"{before} {name}")
             if is_caption and self.key(field, value.text) and not value.cell.text.endswith(":"):
                 is_clear = field.label_needed and value.row is name.row
                 places.append(Place(value, Tie.NAMED if is_clear else Tie.FITS, name.text))

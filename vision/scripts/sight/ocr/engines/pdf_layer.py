@@ -102,19 +102,33 @@ def read_layer(source: Source, page: int, image: Image, seconds: float) -> TextL
     try:
         for line in layout.split("<line ")[1:]:
             found = [(html.unescape(text), list(map(float, edges))) for *edges, text in _WORD.findall(line)]
+            fitted = [(text, visible.edges_of(text, edges)) for text, edges in found]
             words = [
                 word
-                for text, edges in found
-                if not _UNMAPPED.search(text) and (shown := visible.edges_of(text, edges))
-                for word in placed(text, shown, 1.0, image.size, 72 / dpi)
+                for text, edges in fitted
+                if edges and not _UNMAPPED.search(text)
+                for word in placed(text, edges, 1.0, image.size, 72 / dpi)
+                if is_shown(word)
             ]
-            lines.append(list(filter(is_shown, words)))
+            lines += [words] if fitted == found else _level_runs(words)
     except (ValueError, OverflowError):
         raise ProgramError("its output is not a list of words") from None
     return TextLayer(
         _without_overprint(list(filter(None, lines))),
         _is_scan(pictures, Box(0, 0, *image.size).area / dpi**2),
     )
+
+
+def _level_runs(words: Words) -> list[Words]:
+    """Poppler joins words of two lines if their font claims more height than it has."""
+    runs = [words[:1]]
+    for last, word in zip(words, words[1:]):
+        height = max(last.box.height, word.box.height)
+        step = min(abs(word.box.top - last.box.top), abs(word.box.bottom - last.box.bottom))
+        if word.box.left - last.box.right > height / 2 and step > height / 8:
+            runs.append([])
+        runs[-1].append(word)
+    return runs
 
 
 def _area_of_letter(word: PlacedText) -> float:
