@@ -41,6 +41,9 @@ def test_no_slip_is_verified(tmp_path):
         ("rupiah", 97210, "shifted_rows"),
         ("withholding", 98140, "shifted_rows"),
         ("cut", 98027, "false_label"),
+        ("pen_marks", 99059, "net_for_gross"),
+        ("folded", 99066, "rows_folded"),
+        ("two_receipts", 99204, "missing_value"),
         ("advance_invoice", 98186, "invented_value"),
     ]
     plans = [plan(*cases(tmp_path, seed, 1, [kind]), 1, [slip]) for kind, seed, slip in sample]

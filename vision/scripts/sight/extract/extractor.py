@@ -333,7 +333,9 @@ def _with_second_opinions(job: _Job, judged: Judgement) -> Judgement:
         if judged.roles.key(case.field, text) == case.field.key(case.value):
             job.evidence = amended(printed, text, borrowed=False)
         elif is_amount and not (text == printed.text and printed.confidence >= SURE):
-            unsettled.append((case, printed))
+            # A value from another line is proved by that line's sum, which says nothing of this one.
+            is_alike = edit_distance(_digits(printed.text), _digits(case.text), 1) < 2
+            unsettled += [(case, printed)] * (is_alike or not case.place)
     for case, printed in unsettled:
         trial = amended(printed, case.text, borrowed=True)
         if bill := job.judge(replace(trial, tables=())).roles.bill:

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from sight.extract.claims import Claim, Place, Tie, doubt_at
 from sight.extract.document import Printed, Row
-from sight.extract.labels import is_wordy, vocabulary
+from sight.extract.labels import SUMS, is_wordy, vocabulary
 from sight.extract.roles import Roles
 from sight.extract.rules import as_figure, weigh
 from sight.values.currencies import find_signs
@@ -92,6 +92,8 @@ def _with_figures(
     document = roles.document
     taken = {piece.row for _, printed in names for piece in _pieces(printed)}
     priced = {entry.row for entry in roles.ledger.entries}
+    # Where its name was not read, only a sum shows that a row is an item's.
+    summed = {one.row for one in (roles.bill.parts if roles.bill else ()) if not one.kinds & SUMS}
     found, start = [], 0
     for item, (name, printed) in zip(items, names):
         rows = list(dict.fromkeys(piece.row for piece in _pieces(printed)))
@@ -108,7 +110,7 @@ def _with_figures(
                     break
         else:  # with no name to go by, the next free row that has the item's last figure
             last = next((claim.text for claim in reversed(item.values()) if claim.text), "")
-            free = (one.row for one in document.find(last) if one.row not in taken and one.row in priced)
+            free = (one.row for one in document.find(last) if one.row in (summed if name else priced) - taken)
             rows = [row for row in free if document.position[row] >= start][:1]
         start = max((document.position[row] + 1 for row in rows), default=start)
         found.append({**_cells(item, rows, roles), **({name: [_name_place(printed)]} if printed else {})})

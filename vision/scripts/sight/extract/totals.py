@@ -88,8 +88,19 @@ class TotalAudit:
                 yield _rival(rival)
         sums = [one for one in bill.lines if Kind.TOTAL in one.kinds and ledger.parts(one)]
         sums = [one for one in sums if len(self._items_above(one)) > 1]
-        if len(sums) > 1 and sums[0].row.page is sums[-1].row.page:
-            yield doubt_at("unexplained", "there seem to be two bills on this page", sums[-1].printed)
+        is_twice = len(sums) > 1 and sums[0].row.page is sums[-1].row.page
+        for other in sums[-1:] if is_twice else filter(self._closes_other_items, ledger.entries):
+            yield doubt_at("unexplained", "there seem to be two bills on this page", other.printed)
+
+    def _closes_other_items(self, entry: Entry) -> bool:
+        """Whether it adds up items of its own and is paid, as a second bill's total is, labelled or not."""
+        bill, ledger = self.bill, self._ledger
+        if not bill.is_settled or entry.value == bill.value or entry.index < bill.paying[-1].index:
+            return False
+        items = ledger.parts(entry)
+        is_own = len(items) > 1 and all(one.index > bill.paying[-1].index for one in items)
+        payment = ledger.payment(entry.value)
+        return is_own and (Kind.PAID in entry.kinds or bool(payment and payment.labelled))
 
     def _items_above(self, line: Entry) -> list[Entry]:
         """The unlabelled amounts since the total before it."""
@@ -263,7 +274,7 @@ class TotalAudit:
         for label, meaning in self._ledger.blanks:
             distance = document.position[label.row] - document.position[row]
             is_later = distance > 0 and (Kind.TIP in meaning.kinds or not bill.is_settled)
-            is_another = abs(distance) > NEAR and has_two_dates and Kind.TOTAL in meaning.kinds
+            is_another = abs(distance) > NEAR and has_two_dates and bool(meaning.kinds & FINAL)
             if meaning.kinds & {*FINAL, Kind.TIP} and (is_later or is_another):
                 yield doubt_at(
                     "unexplained", f'the amount beside "{label}" could not be read', label.row.whole
