@@ -147,7 +147,9 @@ class Roles:
         if places or field.type in ("choice", "date"):
             return places
         for before, name, value in self.document.values_after(field.labels, lambda text: text):
-            is_closed = re.match(r" ?[:：]|\W*$", name.after) or name.text.endswith(")")
+            is_closed = re.match(r" ?[:：]|\W*$", name.after) or (
+                name.text[-1] == ")" and value.text.isalpha()
+            )
             is_caption = is_closed and field.is_label(f"{before} {name}")
             if is_caption and self.key(field, value.text) and not value.cell.text.endswith(":"):
                 is_clear = field.label_needed and value.row is name.row
