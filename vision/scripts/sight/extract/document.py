@@ -227,7 +227,7 @@ class Printed:
         if not (cell.below and box and self.page.is_upright):
             return cell.below
         under = (one for one in cell.below.printed.row.cells if one.above is cell)
-        return max(under, key=lambda one: min(one.place.right, box.right) - max(one.place.left, box.left))
+        return _most_in_line(under, box)
 
     @property
     def before(self) -> str:
@@ -305,11 +305,7 @@ class Cell:
         under = [one for one in cell.printed.row.cells if one.is_in_line_with(self)]
         if len(under) < 2 or not self.printed.page.is_upright:
             return self.text
-
-        def nearest(box: Box) -> Cell:
-            return max(under, key=lambda one: min(one.place.right, box.right) - max(one.place.left, box.left))
-
-        return " ".join(word.text for word in self.printed.words if nearest(word.box) is cell)
+        return " ".join(word.text for word in self.printed.words if _most_in_line(under, word.box) is cell)
 
     def block(self, most: int) -> list[Cell]:
         """The lines that follow it in its block."""
@@ -331,11 +327,8 @@ class Cell:
             yield whole.part(0, start - 1), whole.part(start - 1, end), whole.part(end)
 
     def link(self, rows_above: Sequence[Row]) -> None:
-        def shared(other: Cell) -> int:
-            return min(other.place.right, self.place.right) - max(other.place.left, self.place.left)
-
-        over = (max(row.cells, key=shared) for row in reversed(rows_above))
-        above = next((cell for cell in over if shared(cell) > 0), None)
+        over = (_most_in_line(row.cells, self.place) for row in reversed(rows_above))
+        above = next((cell for cell in over if _shared_width(cell.place, self.place) > 0), None)
         height = max(self.height, above.height) if above else 0
         if above and self.place.top - above.place.bottom < 1.5 * _BLOCK_GAP * height:
             self.above, above.below = above, above.below or self
@@ -416,6 +409,14 @@ class Document:
         if order is None and is_european and "$" not in signs:
             order = "DMY"  # only Canada writes both decimal commas and the month first
         return given._replace(decimal=given.decimal if mark is None else mark, order=order, region=region)
+
+
+def _shared_width(one: Box, other: Box) -> int:
+    return min(one.right, other.right) - max(one.left, other.left)
+
+
+def _most_in_line(cells: Iterable[Cell], box: Box) -> Cell:
+    return max(cells, key=lambda cell: _shared_width(cell.place, box))
 
 
 def _pieces(cell: Printed) -> list[Printed]:

@@ -22,7 +22,7 @@ from sight.extract.document import SURE, Page, Printed
 from sight.extract.embedded import AttachmentError, find_codes, parse_codes, read_attachment
 from sight.extract.forms import Form, fills_in_the_decoy, parse_answer, question
 from sight.extract.judging import Evidence, Judgement, judge, portable_rules, under_review
-from sight.extract.labels import SUMS
+from sight.extract.labels import SUMS, digits_of
 from sight.extract.schema import FIGURES, Schema
 from sight.model.reply import Reply
 from sight.ocr.matching import edit_distance
@@ -334,7 +334,7 @@ def _with_second_opinions(job: _Job, judged: Judgement) -> Judgement:
             job.evidence = amended(printed, text, borrowed=False)
         elif is_amount and not (text == printed.text and printed.confidence >= SURE):
             # A value from another line is proved by that line's sum, which says nothing of this one.
-            is_alike = edit_distance(_digits(printed.text), _digits(case.text), 1) < 2
+            is_alike = edit_distance(digits_of(printed.text), digits_of(case.text), 1) < 2
             unsettled += [(case, printed)] * (is_alike or not case.place)
     for case, printed in unsettled:
         trial = amended(printed, case.text, borrowed=True)
@@ -355,20 +355,16 @@ def _disputes(hearing: Hearing) -> Iterator[tuple[Case, Printed]]:
         if case.field.type in FIGURES and not case.place:
             rows, digits = (
                 {label.row for label, one in blanks if case.field.name in one.kinds},
-                _digits(case.text),
+                digits_of(case.text),
             )
             for figure in reversed(document.figures):
-                is_alike = edit_distance(_digits(figure.text), digits, 1) < 1 + (figure.confidence < SURE)
+                is_alike = edit_distance(digits_of(figure.text), digits, 1) < 1 + (figure.confidence < SURE)
                 near += [figure] * (figure.row in rows or (is_alike and len(digits) > 2))
         elif not case.place:
             near += document.find(case.text, min(len(case.text) // 5, 2))
         for printed in near[:1]:
             if printed.page.is_upright and not (printed.is_exact or printed.rest):
                 yield case, printed
-
-
-def _digits(text: str) -> str:
-    return re.sub(r"\D", "", text)
 
 
 def _look_closer(job: _Job, judged: Judgement) -> Evidence:

@@ -45,7 +45,7 @@ def item_places(items: Sequence[Item], roles: Roles) -> list[Places]:
     # The figures stand beside all the names, below them all or above them all.
     layouts = [_with_figures(items, names, roles, step) for step in (1, -1)]
     # The one that gives more names an amount is the page's, even if the form agrees better with the other.
-    amount = [name for name, field in roles.schema.item_fields.items() if field.type == "amount"][-1:]
+    amount = _row_total(roles)
     priced = [sum(bool(row.get(name)) for row in rows for name in amount) for rows in layouts]
     fullest = (rows for rows, count in zip(layouts, priced) if count == max(priced))
     best = max(fullest, key=lambda rows: sum(place.tie for place in _all(rows)))
@@ -60,6 +60,11 @@ def item_places(items: Sequence[Item], roles: Roles) -> list[Places]:
                 (name, [replace(one, tie=Tie.GUESS) for one in row[name]]) for name in row.keys() - texts
             )
     return best
+
+
+def _row_total(roles: Roles) -> list[str]:
+    """The name of an item's last amount, if it has one."""
+    return [name for name, field in roles.schema.item_fields.items() if field.type == "amount"][-1:]
 
 
 def _all(rows: Sequence[Places]) -> Iterator[Place]:
@@ -110,7 +115,8 @@ def _with_figures(
                     break
         else:  # with no name to go by, the next free row that has the item's last figure
             last = next((claim.text for claim in reversed(item.values()) if claim.text), "")
-            free = (one.row for one in document.find(last) if one.row in (summed if name else priced) - taken)
+            allowed = summed if name else priced
+            free = (one.row for one in document.find(last) if one.row not in taken and one.row in allowed)
             rows = [row for row in free if document.position[row] >= start][:1]
         start = max((document.position[row] + 1 for row in rows), default=start)
         found.append({**_cells(item, rows, roles), **({name: [_name_place(printed)]} if printed else {})})
@@ -147,7 +153,7 @@ def _cells(item: Item, rows: Sequence[Row], roles: Roles) -> Places:
     agreeing = {name for _, outcome in outcomes if outcome.passed for name in outcome.names}
     amounts = [entry.printed for entry in roles.ledger.entries if entry.row in rows]
     others = [one for one in printed if one not in amounts]
-    last_name = [name for name, field in fields.items() if field.type == "amount"][-1:]
+    last_name = _row_total(roles)
     places: Places = {}
     for name, claim in item.items():
         field, text = fields[name], claim.text or ""

@@ -53,6 +53,10 @@ def words_of(text: str) -> str:
     return joined
 
 
+def digits_of(text: str) -> str:
+    return re.sub(r"\D", "", text)
+
+
 def is_wordy(text: str) -> bool:
     """Whether it holds a word, and not only a code, a sign or a stray letter."""
     return any(len(word) > 2 or not word.isascii() for word in words_of(text).split() if word.isalpha())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
 from collections.abc import Sequence
@@ -161,12 +162,13 @@ class Parties:
         for party in (party for party in self._labelled if party.role == role):
             # A person may stand above their firm, with or without a legal form, and then either may be meant.
             firm = _name_in(party.lines[0].printed) if party.lines and not party.is_firm else None
-            names = [party.name]
             goes_on = party.has_address and not party.is_whole
-            if firm and (
-                _is_a_firm(firm.text) or (goes_on and not vocabulary("salutation").spans(firm.text))
-            ):
-                names.insert(0 if _is_a_firm(firm.text) else 1, firm)
+            if firm and _is_a_firm(firm.text):
+                names = [firm, party.name]
+            elif firm and goes_on and not vocabulary("salutation").spans(firm.text):
+                names = [party.name, firm]
+            else:
+                names = [party.name]
             is_clear = (
                 party.has_address or party.is_firm or party.label in party.name.row.text or " " in party.label
             )
@@ -242,13 +244,17 @@ class Parties:
             Place(one.name, tie if one.is_firm or one.is_whole else min(tie, Tie.FITS)) for one in parties[:2]
         ]
 
-    def _signs_the_page(self, party: Party) -> bool:
-        """Whether the name is also in the page's logo, its sender line, its web address or its footer."""
+    @functools.cached_property
+    def _signatures(self) -> set[str]:
+        """The names in the page's web addresses and in its footer."""
         foot = "".join(words_of(cell.text).replace(" ", "") for cell in self._foot())
         firms = {one.key for one in self._others if one.is_firm and one.has_address and one.key in foot}
         footer = self._footer_names() if len(firms) < 2 else []  # a payment slip names both parties
-        texts = (*_OWN_DOMAIN.findall(self._document.text), *(name.text for name in footer))
-        if party.key in map(bare_name, texts) or (party.is_sender_line and self._expects_buyer):
+        return set(map(bare_name, (*_OWN_DOMAIN.findall(self._document.text), *(one.text for one in footer))))
+
+    def _signs_the_page(self, party: Party) -> bool:
+        """Whether the name is also in the page's logo, its sender line, its web address or its footer."""
+        if party.key in self._signatures or (party.is_sender_line and self._expects_buyer):
             return True
         top = self._others[0]
         is_logo = top is not party and top.key == party.key and not (top.is_firm or top.name.row.number)

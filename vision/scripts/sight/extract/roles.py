@@ -57,7 +57,7 @@ class Roles:
         elif usual in (SELLER, BUYER):
             found = self._parties.places[usual]
         elif usual in _TAX_IDS:
-            found = TaxIds(self.document, self._parties).places(_TAX_IDS[usual])
+            found = self._tax_ids.places(_TAX_IDS[usual])
         elif usual == "invoice_number":
             found = self._invoice_numbers
         else:
@@ -97,6 +97,10 @@ class Roles:
         end = next((self.document.position[row] for row in rows if row.number), _HEAD_ROWS)
         expects_buyer = any(one.usual == BUYER for one in self.schema.fields.values())
         return Parties(self.document, self.document.rows[: min(end, _HEAD_ROWS)], expects_buyer)
+
+    @functools.cached_property
+    def _tax_ids(self) -> TaxIds:
+        return TaxIds(self.document, self._parties)
 
     def _values(self, field: Field) -> list[Printed]:
         if field.type == "currency":

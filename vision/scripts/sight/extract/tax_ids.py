@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from sight.extract.claims import Place, Tie
 from sight.extract.document import Document, Printed
-from sight.extract.labels import vocabulary
+from sight.extract.labels import digits_of, vocabulary
 from sight.extract.parties import BUYER, SELLER, Parties
 
 _TAX_ID = re.compile(
@@ -38,8 +38,8 @@ class TaxIds:
             for cell in document.cells
             for one in _VAT_NUMBER.finditer(cell.text)
         )
-        yours = {_digits(one.printed) for one in self._labelled[BUYER]}
-        self._shaped = {one: parties.owner(one)[0] for one in shaped if _digits(one) not in yours}
+        yours = {digits_of(one.printed.text) for one in self._labelled[BUYER]}
+        self._shaped = {one: parties.owner(one)[0] for one in shaped if digits_of(one.text) not in yours}
 
     def places(self, role: str) -> list[Place]:
         labelled = self._labelled[role] + self._unowned() * (role == SELLER)
@@ -52,7 +52,9 @@ class TaxIds:
     def _unowned(self) -> list[Place]:
         """The seller's; but in the head, with two numbers or no clear buyer, they may be either's."""
         buyers, head = self._parties.places[BUYER], self._parties.head
-        is_open = len(set(map(_digits, self._shaped))) > 1 or (buyers and buyers[0].tie < Tie.FITS)
+        is_open = len({digits_of(one.text) for one in self._shaped}) > 1 or (
+            buyers and buyers[0].tie < Tie.FITS
+        )
         return [
             replace(one, tie=Tie.GUESS) if is_open and one.printed.row in head else one
             for one in self._labelled[None]
@@ -73,12 +75,8 @@ class TaxIds:
         shaped = [
             Place(one, Tie.FITS if owner == BUYER else Tie.GUESS) for one, owner in self._shaped.items()
         ]
-        taken = {_digits(one.printed) for one in (*self.places(SELLER)[:1], *alike[:1])}
-        return [one for one in (*shaped, *alike) if _digits(one.printed) not in taken]
-
-
-def _digits(number: Printed) -> str:
-    return re.sub(r"\D", "", number.text)
+        taken = {digits_of(one.printed.text) for one in (*self.places(SELLER)[:1], *alike[:1])}
+        return [one for one in (*shaped, *alike) if digits_of(one.printed.text) not in taken]
 
 
 def _tax_id_in(text: Printed) -> Printed | None:

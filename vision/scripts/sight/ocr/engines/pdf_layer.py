@@ -46,8 +46,9 @@ class _Drawn:
         for *numbers, markup in _DRAWN.findall(listing):
             top, left, width, height = map(int, numbers)
             texts.append(html.unescape(re.sub("<[^>]*>", "", markup)))
+            run = Box(left, top, left + width, top + height), texts[-1]
             for y in range(top, top + min(height, _TALLEST_LINE) + 1):
-                self._at_height[y].append((Box(left, top, left + width, top + height), texts[-1]))
+                self._at_height[y].append(run)
         self._text = _spelt_out("".join(texts))
 
     def edges_of(self, word: str, edges: list[float]) -> list[float] | None:
